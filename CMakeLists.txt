@@ -1,0 +1,56 @@
+cmake_minimum_required(VERSION 3.22)
+project(xray_preload VERSION 1.0.0 DESCRIPTION "Function tracer for clang's XRay sleds"
+        LANGUAGES C ASM)
+
+if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
+  set(CMAKE_BUILD_TYPE RelWithDebInfo CACHE STRING "Build type" FORCE)
+endif()
+
+option(BUILD_TESTING "Build the tests" ON)
+option(XP_WERROR "Treat warnings as errors" OFF)
+if(CMAKE_CROSSCOMPILING)
+  option(XP_BUILD_CLI "Build xray-trace" OFF)
+else()
+  option(XP_BUILD_CLI "Build xray-trace" ON)
+endif()
+
+# XP_CPU names the per-CPU folders in patcher/ and trampolines/.
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|AMD64)$")
+  set(XP_CPU x86_64)
+elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "^(aarch64|arm64)$")
+  set(XP_CPU aarch64)
+elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "^arm")
+  set(XP_CPU arm)
+else()
+  message(FATAL_ERROR "${CMAKE_SYSTEM_PROCESSOR} is not supported: use x86-64, AArch64 or ARMv7-A")
+endif()
+
+set(CMAKE_C_STANDARD 11)
+set(CMAKE_C_EXTENSIONS ON)
+set(CMAKE_C_VISIBILITY_PRESET hidden)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+
+include_directories("${PROJECT_SOURCE_DIR}")
+add_compile_definitions(_GNU_SOURCE _FILE_OFFSET_BITS=64 XP_VERSION="${PROJECT_VERSION}")
+add_compile_options(
+  "$<$<COMPILE_LANGUAGE:C>:-Wall;-Wextra;-Wshadow;-Wstrict-prototypes;-Wmissing-prototypes;-Wvla>"
+  "$<$<COMPILE_LANGUAGE:C>:-ffunction-sections;-fdata-sections;-funwind-tables>"
+  "$<$<AND:$<COMPILE_LANGUAGE:C>,$<BOOL:${XP_WERROR}>>:-Werror>")
+if(XP_CPU STREQUAL "aarch64")
+  add_compile_options(-mbranch-protection=bti)
+endif()
+
+find_package(PkgConfig REQUIRED)
+
+add_subdirectory(logfmt)
+add_subdirectory(patcher)
+add_subdirectory(trampolines)
+add_subdirectory(preload)
+if(XP_BUILD_CLI)
+  add_subdirectory(cli)
+endif()
+if(BUILD_TESTING)
+  enable_testing()
+  add_subdirectory(test)
+endif()

@@ -1,0 +1,208 @@
+/*
+ * Reading traces: one or more files as a single run, replayed as calls.
+ *
+ * Times are CLOCK_MONOTONIC nanoseconds. Functions, modules, processes and threads are named by
+ * their index in the tables of struct xp_trace, which span all the files. Strings come from the
+ * file: they end in NUL and may hold any other byte.
+ */
+#ifndef XP_LOGFMT_TRACE_H
+#define XP_LOGFMT_TRACE_H
+
+#include "logfmt/format.h"
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#define XP_NONE UINT32_MAX
+
+/* One line for the user, naming the file and the cause. */
+struct xp_error {
+	char text[1024];
+};
+
+struct xp_trace_file {
+	const char *path;
+	uint64_t size;
+	struct xp_file_header header; /* with the latest status */
+	bool complete;		      /* the writer ended in order, and nothing is cut or lost */
+	bool packed;
+	const char *origin; /* NULL if native, else the format that it was imported from */
+};
+
+struct xp_process {
+	uint32_t file;
+	uint32_t pid;
+	uint32_t parent_pid;
+	uint32_t argument_count;
+	const char **arguments;
+	const char *options;
+};
+
+/* Processes that loaded the same file share one module, and so its functions. */
+struct xp_module {
+	const char *path;
+	uint32_t first_function;
+	uint32_t function_count;
+	uint32_t llvm_object;
+	uint32_t sleds;
+	uint32_t sleds_skipped;
+	uint32_t build_id_size;
+	uint8_t build_id[XP_BUILD_ID_MAX];
+};
+
+struct xp_function {
+	const char *symbol; /* raw; empty if the trace has no name for it */
+	uint64_t address;   /* link-time */
+	uint32_t module;
+	uint32_t llvm_id;  /* within its module, as llvm-xray extract numbers it */
+	uint64_t muted_ns; /* when the budget unpatched it; 0 if never */
+};
+
+struct xp_thread {
+	uint32_t process;
+	uint32_t pid;
+	uint32_t tid;
+	char name[17];
+	/* Filled by a replay. */
+	uint64_t first_ns;
+	uint64_t last_ns;
+	uint64_t events;
+	uint64_t pause_ns;
+};
+
+/* A call path of a mode=profile file. Parents come before their children. */
+struct xp_path {
+	uint32_t parent; /* XP_NONE for a root */
+	uint32_t function;
+	uint32_t thread;
+	uint64_t calls;
+	uint64_t self_ns;
+	uint64_t min_ns; /* UINT64_MAX if no call ended */
+	uint64_t max_ns;
+};
+
+struct xp_trace {
+	struct xp_trace_file *files;
+	struct xp_process *processes;
+	struct xp_module *modules;
+	struct xp_function *functions;
+	struct xp_thread *threads; /* a replay can add to it (vfork children), and so move it */
+	struct xp_path *paths;
+	uint32_t file_count;
+	uint32_t process_count;
+	uint32_t module_count;
+	uint32_t function_count;
+	uint32_t thread_count;
+	uint32_t path_count;
+
+	uint64_t start_ns; /* when the earliest file began */
+	uint64_t lost_events;
+	/* Filled by a replay. */
+	uint64_t end_ns;
+	uint64_t events;
+	uint64_t unmatched_exits;
+
+	struct xp_reader *reader; /* private */
+};
+
+struct xp_open_options {
+	/* For LLVM's files: fills in names by function id. May be NULL. */
+	const struct xp_llvm_names *llvm_names;
+	/* Told of damage and of cuts, once each, on opening or in a replay. May be NULL. */
+	void (*warn)(void *context, const char *text);
+	/* Told of a replay's progress, about once per block. May be NULL. */
+	void (*progress)(void *context, uint64_t bytes_done, uint64_t bytes_total);
+	void *context;
+};
+
+/* Return: NULL, with @error filled, if any of the files cannot be read at all. */
+struct xp_trace *xp_trace_open(const char *const *paths, size_t count,
+			       const struct xp_open_options *options, struct xp_error *error);
+void xp_trace_close(struct xp_trace *trace);
+
+enum xp_call_flag {
+	/* Known on entry. */
+	XP_CALL_INHERITED = 1 << 0, /* entered before this trace or window: no count, no duration */
+	XP_CALL_RECURSIVE = 1 << 1, /* the same function is open further out on this track */
+	XP_CALL_HAS_ARGUMENT = 1 << 2,
+	/* Known on leaving. */
+	XP_CALL_TAIL = 1 << 3,	  /* ended by a tail call */
+	XP_CALL_UNWOUND = 1 << 4, /* no exit: ended by the next event further out */
+	XP_CALL_OPEN = 1 << 5,	  /* still open when its thread's trace ended */
+	XP_CALL_MUTED = 1 << 6,	  /* unpatched while open, so its end is unknown */
+	XP_CALL_TRIGGER = 1 << 7, /* set off this snapshot */
+};
+
+struct xp_call {
+	uint32_t function;
+	uint32_t flags;
+	uint64_t start_ns; /* for an inherited call, where the trace first shows it */
+	uint64_t argument;
+	uint64_t user; /* the visitor's own, 0 on entry */
+	/* Known on leaving. */
+	uint64_t end_ns;
+	uint64_t total_ns; /* end - start, less the time for which its track was switched out */
+	uint64_t self_ns;
+	uint64_t pause_ns; /* the part of total_ns in which the tracer was writing buffers */
+};
+
+/* One call stack: a thread's own, or a fibre's. Signal handlers nest in what they interrupt. */
+struct xp_track {
+	uint32_t number;       /* small: that of a finished track is used again */
+	uint32_t thread;       /* the one running it now */
+	uint32_t fibre;	       /* 0 for a thread's own stack, else unique in the replay */
+	uint32_t cpu;	       /* or XP_CPU_UNKNOWN */
+	uint32_t depth;	       /* open calls, the one being entered or left included */
+	struct xp_call *calls; /* outermost first */
+};
+
+struct xp_native_frame {
+	uint32_t module;  /* or XP_NONE */
+	uint64_t address; /* a link-time return address */
+};
+
+/* A pause, loss, event, mark or backtrace. Its pointers last until the callback returns. */
+struct xp_note {
+	enum xp_note_type type;
+	uint64_t ns;
+	uint64_t value; /* a pause's length in ns, a count of lost events, or an event's type */
+	const uint8_t *bytes;
+	uint32_t size;
+	uint64_t given_size;
+	const struct xp_native_frame *frames;
+	uint32_t frame_count;
+};
+
+/* Any callback may be NULL. Every call that is entered is also left. */
+struct xp_visitor {
+	void (*enter)(void *context, const struct xp_track *track, struct xp_call *call);
+	void (*leave)(void *context, const struct xp_track *track, struct xp_call *call);
+	void (*note)(void *context, const struct xp_track *track, const struct xp_note *note);
+	void *context;
+};
+
+struct xp_replay_options {
+	/* Deliver all threads' events in time order. Otherwise only each track's are, which is
+	 * faster. */
+	bool by_time;
+	/* Calls shorter than this are not delivered, and count as their caller's self time. */
+	uint64_t min_duration_ns;
+	/* If not 0, each thread may skip ahead as long as this many of its events remain. The
+	 * calls open at that point are delivered first, with their true start times. */
+	uint64_t last_events;
+	/* Threads for which this returns false are left out. May be NULL. */
+	bool (*wants_thread)(void *context, const struct xp_thread *thread);
+};
+
+/*
+ * Replay the whole trace; it can be replayed again. Damage is a warning and ends only what it
+ * touches. Return: 0, or a negative errno with @error filled.
+ */
+int xp_trace_replay(struct xp_trace *trace, const struct xp_replay_options *options,
+		    const struct xp_visitor *visitor, struct xp_error *error);
+
+/* From a callback: end the replay soon, with no further callbacks. */
+void xp_trace_stop_replay(struct xp_trace *trace);
+
+#endif

@@ -1,0 +1,97 @@
+/*
+ * A loaded executable or shared object: its sleds, its functions' names, and patching them.
+ *
+ * Context: none of this calls malloc or stdio, or changes errno. The caller serialises calls, and
+ * keeps the object loaded meanwhile.
+ */
+#ifndef XP_PATCHER_OBJECT_H
+#define XP_PATCHER_OBJECT_H
+
+#include "patcher/hook.h"
+
+#include <limits.h>
+#include <link.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+/* What a sled really is, judged by the code around it as well as by the map. */
+enum xp_sled_kind {
+	XP_SLED_ENTRY = 0,
+	XP_SLED_EXIT = 1,
+	XP_SLED_TAIL = 2,
+	XP_SLED_ENTRY_WITH_ARGUMENT = 3,
+	XP_SLED_CUSTOM_EVENT = 4,
+	XP_SLED_TYPED_EVENT = 5,
+};
+
+struct xp_object_function {
+	uintptr_t address; /* link-time */
+	uint32_t kinds;	   /* bit N: it has a sled of kind N */
+};
+
+struct xp_object {
+	uintptr_t bias;
+	const ElfW(Phdr) * segments;
+	unsigned segment_count;
+	bool is_executable;
+	char path[PATH_MAX]; /* absolute, where that can be known */
+	uint8_t build_id[32];
+	uint32_t build_id_size;
+	/* Equal for two loads of the same code, and only then. */
+	uint64_t fingerprint;
+
+	/* In LLVM's numbering: function i has LLVM's id i + 1. */
+	struct xp_object_function *functions;
+	uint32_t function_count;
+	uint32_t sled_count;
+
+	struct xp_object_state *state; /* private */
+};
+
+/*
+ * Find and decode the map of the object that dl_iterate_phdr() described.
+ *
+ * Return: 0, with no functions if it has no map, which is found out cheaply; or a negative errno
+ * with *@cause set to a phrase such as "its xray_instr_map has an unknown sled kind".
+ */
+int xp_object_open(struct xp_object *object, const struct dl_phdr_info *info, const char **cause);
+
+/* Releases memory only, so the object may be unloaded already. Patched sleds keep working. */
+void xp_object_close(struct xp_object *object);
+
+/*
+ * Call @found once for each function that has a symbol, in any order, in time linear in their
+ * number. A file that is not the loaded one gives no names.
+ */
+void xp_object_name_functions(const struct xp_object *object,
+			      void (*found)(void *context, uint32_t function, const char *symbol),
+			      void *context);
+
+#define XP_SLED_OFF  0u		/* make it dormant */
+#define XP_SLED_KEEP UINT32_MAX /* leave it as it is */
+
+struct xp_patch_request {
+	/* Return: the sled's word (see hook.h; an event sled ignores it), or one of the above. */
+	uint32_t (*choose)(void *context, uint32_t function, enum xp_sled_kind kind);
+	void *context;
+	/* They may differ from the last request's; sleds that stay on may then use either. */
+	const struct xp_targets *targets;
+};
+
+struct xp_patch_result {
+	uint32_t changed;
+	uint32_t unknown; /* not the bytes of a sled, or outside the object's code */
+	uint32_t foreign; /* patched by LLVM's runtime, and left to it */
+	uint32_t unsafe;  /* event sleds that would corrupt the program */
+};
+
+/*
+ * Bring every sled to the state that @request chooses, while other threads run the code. Exits go
+ * live before entries and dormant after them. Pages get their protection back.
+ *
+ * Return: 0; -EACCES or -EPERM if the system forbids writable code; another negative errno.
+ */
+int xp_object_patch(struct xp_object *object, const struct xp_patch_request *request,
+		    struct xp_patch_result *result);
+
+#endif

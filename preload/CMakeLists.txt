@@ -1,0 +1,1 @@
+add_library(xp_text STATIC text.c)

@@ -1,0 +1,3 @@
+pkg_check_modules(CHECK REQUIRED IMPORTED_TARGET check)
+
+add_subdirectory(unit)

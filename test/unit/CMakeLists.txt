@@ -1,0 +1,12 @@
+add_library(xp_unit_main OBJECT main.c)
+target_link_libraries(xp_unit_main PUBLIC PkgConfig::CHECK)
+
+# xp_unit_test(NAME LIBRARY...) builds NAME_test.c into the test unit.NAME.
+function(xp_unit_test name)
+  add_executable(${name}_test ${name}_test.c)
+  target_link_libraries(${name}_test PRIVATE xp_unit_main ${ARGN})
+  add_test(NAME unit.${name} COMMAND ${name}_test)
+  set_tests_properties(unit.${name} PROPERTIES LABELS unit SKIP_RETURN_CODE 77)
+endfunction()
+
+xp_unit_test(text xp_text)

@@ -1,0 +1,25 @@
+#include "test/unit/suite.h"
+
+#include <stdlib.h>
+
+/* Generous, for emulation on a busy machine. */
+#define TIMEOUT_SECONDS 120
+
+int main(int argc, char **argv)
+{
+	Suite *suite = suite_create(argc ? argv[0] : "unit");
+	TCase *tests = tcase_create("all");
+
+	tcase_set_timeout(tests, TIMEOUT_SECONDS);
+	add_tests(tests);
+	suite_add_tcase(suite, tests);
+
+	SRunner *runner = srunner_create(suite);
+
+	srunner_run_all(runner, CK_ENV);
+
+	int failed = srunner_ntests_failed(runner);
+
+	srunner_free(runner);
+	return failed ? EXIT_FAILURE : EXIT_SUCCESS;
+}
