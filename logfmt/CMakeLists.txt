@@ -1,0 +1,1 @@
+add_library(xp_logfmt STATIC io.c writer.c)

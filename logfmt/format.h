@@ -16,6 +16,8 @@
 #define XP_CHUNK_MAGIC	  0x4b435258u /* "XRCK" */
 #define XP_RATE_SHIFT	  40
 #define XP_BUILD_ID_MAX	  32
+/* Readers refuse larger chunks. */
+#define XP_MAX_CHUNK_SIZE (1u << 30)
 
 enum xp_clock {
 	XP_CLOCK_PRECISE = 0,

@@ -1,0 +1,33 @@
+/* Whole reads and writes on descriptors. Failures are negative errnos. */
+#ifndef XP_LOGFMT_IO_H
+#define XP_LOGFMT_IO_H
+
+#include <stddef.h>
+#include <stdint.h>
+#include <sys/types.h>
+
+/* Return: the number of bytes read, which is less than @size only at the end of the file. */
+ssize_t xp_read_at(int fd, void *bytes, size_t size, uint64_t offset);
+int xp_write_at(int fd, const void *bytes, size_t size, uint64_t offset);
+int xp_write_all(int fd, const void *bytes, size_t size);
+
+/* Return: a descriptor of a new file without a name, in $TMPDIR or /tmp. */
+int xp_temporary_file(void);
+
+/* Buffered writing with a sticky error. Zero it and set the descriptor. */
+struct xp_output {
+	int fd;
+	int error;
+	uint64_t size; /* of all that was put */
+	size_t buffered;
+	uint8_t buffer[1 << 16];
+};
+
+void xp_output_put(struct xp_output *output, const void *bytes, size_t size);
+/* Put zeros up to a multiple of 8 bytes. */
+void xp_output_align(struct xp_output *output);
+void xp_output_fail(struct xp_output *output, int error);
+/* Return: 0, or the first error. */
+int xp_output_flush(struct xp_output *output);
+
+#endif
