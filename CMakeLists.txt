@@ -41,6 +41,7 @@ if(XP_CPU STREQUAL "aarch64")
   add_compile_options(-mbranch-protection=bti)
 endif()
 
+include(cmake/Sanitizers.cmake)
 find_package(PkgConfig REQUIRED)
 
 add_subdirectory(logfmt)
@@ -50,6 +51,16 @@ add_subdirectory(preload)
 if(XP_BUILD_CLI)
   add_subdirectory(cli)
 endif()
+
+if(TARGET xray_preload)
+  # A sanitized library could not be preloaded, so the tests of such a build borrow a plain one.
+  set_target_properties(xray_preload PROPERTIES LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}"
+                                                EXCLUDE_FROM_ALL ${XP_SANITIZE})
+endif()
+if(TARGET xray-trace)
+  set_target_properties(xray-trace PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}")
+endif()
+
 if(BUILD_TESTING)
   enable_testing()
   add_subdirectory(test)

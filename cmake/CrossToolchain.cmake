@@ -1,0 +1,38 @@
+# What the toolchain files share. They set CMAKE_SYSTEM_PROCESSOR and XP_TRIPLE.
+# The compiler is clang with lld unless CMAKE_C_COMPILER names another, such as Debian's cross gcc.
+set(CMAKE_SYSTEM_NAME Linux)
+set(CMAKE_LIBRARY_ARCHITECTURE ${XP_TRIPLE})
+list(APPEND CMAKE_TRY_COMPILE_PLATFORM_VARIABLES CMAKE_C_COMPILER)
+
+if(CMAKE_SYSROOT)
+  get_filename_component(CMAKE_SYSROOT "${CMAKE_SYSROOT}" ABSOLUTE BASE_DIR "${CMAKE_SOURCE_DIR}")
+  if(NOT IS_DIRECTORY "${CMAKE_SYSROOT}/usr/include")
+    message(FATAL_ERROR "${CMAKE_SYSROOT} is not a sysroot. \"./dev sysroot\" makes one.")
+  endif()
+  set(CMAKE_FIND_ROOT_PATH_MODE_PROGRAM NEVER)
+  set(CMAKE_FIND_ROOT_PATH_MODE_LIBRARY ONLY)
+  set(CMAKE_FIND_ROOT_PATH_MODE_INCLUDE ONLY)
+  set(CMAKE_FIND_ROOT_PATH_MODE_PACKAGE ONLY)
+  set(ENV{PKG_CONFIG_SYSROOT_DIR} "${CMAKE_SYSROOT}")
+endif()
+set(ENV{PKG_CONFIG_LIBDIR}
+    "${CMAKE_SYSROOT}/usr/lib/${XP_TRIPLE}/pkgconfig:${CMAKE_SYSROOT}/usr/share/pkgconfig")
+
+if(NOT CMAKE_C_COMPILER)
+  find_program(CMAKE_C_COMPILER NAMES clang-19 clang-22 clang ${XP_TRIPLE}-gcc REQUIRED)
+endif()
+if(CMAKE_C_COMPILER MATCHES "clang[^/]*$")
+  set(CMAKE_C_COMPILER_TARGET ${XP_TRIPLE})
+  set(CMAKE_ASM_COMPILER_TARGET ${XP_TRIPLE})
+  foreach(kind EXE SHARED MODULE)
+    set(CMAKE_${kind}_LINKER_FLAGS_INIT -fuse-ld=lld)
+  endforeach()
+endif()
+
+find_program(XP_QEMU NAMES qemu-${CMAKE_SYSTEM_PROCESSOR} qemu-${CMAKE_SYSTEM_PROCESSOR}-static)
+if(XP_QEMU)
+  set(CMAKE_CROSSCOMPILING_EMULATOR "${XP_QEMU}")
+  if(CMAKE_SYSROOT)
+    list(APPEND CMAKE_CROSSCOMPILING_EMULATOR -L "${CMAKE_SYSROOT}")
+  endif()
+endif()

@@ -1,0 +1,16 @@
+option(XP_SANITIZE "Build xray-trace and the unit tests with ASan and UBSan" OFF)
+option(XP_FUZZ "Build the libFuzzer targets; needs clang, and implies XP_SANITIZE" OFF)
+
+if(XP_FUZZ)
+  if(NOT CMAKE_C_COMPILER_ID MATCHES Clang)
+    message(FATAL_ERROR "XP_FUZZ needs clang: add -DCMAKE_C_COMPILER=clang")
+  endif()
+  set(XP_SANITIZE ON)
+  add_compile_options("$<$<COMPILE_LANGUAGE:C>:-fsanitize=fuzzer-no-link>")
+endif()
+
+if(XP_SANITIZE)
+  set(sanitizers -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer)
+  add_compile_options("$<$<COMPILE_LANGUAGE:C>:${sanitizers}>")
+  add_link_options(${sanitizers})
+endif()

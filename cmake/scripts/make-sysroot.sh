@@ -1,0 +1,44 @@
+#!/bin/bash
+# make-sysroot.sh ARCH DIRECTORY
+#
+# Unpacks the Debian packages in cmake/packages/sysroot.txt for ARCH (arm64 or armhf) into
+# DIRECTORY. Needs no root and changes nothing on the host. Does nothing if it is up to date.
+set -euo pipefail
+
+if [ $# -ne 2 ]; then
+	echo "usage: $0 arm64|armhf DIRECTORY" >&2
+	exit 2
+fi
+
+arch=$1
+root=$(realpath -m "$2")
+list=$(dirname "$0")/../packages/sysroot.txt
+apt=$root/.apt
+
+if cmp -s "$list" "$root/.packages"; then
+	exit 0
+fi
+
+echo "Making the $arch sysroot in $root" >&2
+mkdir -p "$apt/lists/partial" "$apt/cache/archives/partial"
+: >"$apt/status"
+options=(-qq -o "APT::Architecture=$arch" -o "APT::Architectures=$arch"
+	-o "Dir::State::Lists=$apt/lists" -o "Dir::State::status=$apt/status"
+	-o "Dir::Cache=$apt/cache" -o Debug::NoLocking=1 -o Acquire::Retries=3
+	-o "APT::Sandbox::User=$(id -un)")
+mapfile -t packages <"$list"
+
+apt-get "${options[@]}" update
+apt-get "${options[@]}" install -y --download-only --no-remove --no-install-recommends \
+	"${packages[@]}"
+for package in "$apt"/cache/archives/*.deb; do
+	dpkg -x "$package" "$root"
+done
+
+# An absolute link would lead out of the sysroot, to the host's libraries.
+find "$root" -type l -lname '/*' -print0 | while IFS= read -rd '' link; do
+	ln -sfnr "$root$(readlink "$link")" "$link"
+done
+
+rm -rf "$apt"
+cp "$list" "$root/.packages"
