@@ -1,0 +1,74 @@
+include(ExternalProject)
+
+# Builds TARGET for the build machine, with no sanitizer, in a build tree of its own.
+function(xp_borrow variable target file)
+  ExternalProject_Add(plain-${target}
+    SOURCE_DIR "${PROJECT_SOURCE_DIR}"
+    BINARY_DIR "${PROJECT_BINARY_DIR}/plain"
+    CMAKE_ARGS -DBUILD_TESTING=OFF
+    BUILD_COMMAND "${CMAKE_COMMAND}" --build . --target ${target}
+    BUILD_ALWAYS ON
+    INSTALL_COMMAND "")
+  set(${variable} "${PROJECT_BINARY_DIR}/plain/${file}" PARENT_SCOPE)
+endfunction()
+
+foreach(python /usr/bin/python3 python3)
+  if(NOT XP_PYTHON)
+    execute_process(COMMAND ${python} -c "import pytest" RESULT_VARIABLE status ERROR_QUIET)
+    if(status EQUAL 0)
+      set(XP_PYTHON ${python} CACHE STRING "A Python that has pytest" FORCE)
+    endif()
+  endif()
+endforeach()
+if(NOT XP_PYTHON)
+  xp_skip_tests(e2e pytest)
+  return()
+endif()
+
+set(XP_HOST_TOOL "" CACHE FILEPATH "In a cross build, an xray-trace that runs on this machine")
+set(XP_PLAIN_LIBRARY "" CACHE FILEPATH "In a sanitizer build, a libxray_preload.so without them")
+
+if(XP_HOST_TOOL)
+  set(tool "${XP_HOST_TOOL}")
+elseif(CMAKE_CROSSCOMPILING OR NOT XP_BUILD_CLI)
+  xp_borrow(tool xray-trace xray-trace)
+else()
+  set(tool "${PROJECT_BINARY_DIR}/xray-trace")
+endif()
+
+if(XP_PLAIN_LIBRARY)
+  set(library "${XP_PLAIN_LIBRARY}")
+elseif(XP_SANITIZE)
+  xp_borrow(library xray_preload libxray_preload.so)
+else()
+  set(library "${PROJECT_BINARY_DIR}/libxray_preload.so")
+endif()
+
+file(CONFIGURE OUTPUT "${PROJECT_BINARY_DIR}/test/target.ini" @ONLY CONTENT [[
+[target]
+cpu = @XP_CPU@
+sysroot = @CMAKE_SYSROOT@
+emulator = @CMAKE_CROSSCOMPILING_EMULATOR@
+sanitized = @XP_SANITIZE@
+library = @library@
+tool = @tool@
+]])
+
+function(xp_pytest name label)
+  add_test(NAME ${label}.${name} WORKING_DIRECTORY "${CMAKE_CURRENT_SOURCE_DIR}"
+           COMMAND "${XP_PYTHON}" -B -m pytest ${ARGN})
+  set_tests_properties(${label}.${name} PROPERTIES LABELS ${label} SKIP_RETURN_CODE 77 TIMEOUT 900
+                       ENVIRONMENT "XP_BUILD_DIR=${PROJECT_BINARY_DIR}")
+endfunction()
+
+# A file marked host_only tests xray-trace alone, so one target is enough.
+file(GLOB files CONFIGURE_DEPENDS test_*.py)
+foreach(file IN LISTS files)
+  string(REGEX REPLACE ".*/test_(.*)\\.py$" "\\1" name "${file}")
+  file(STRINGS "${file}" host_only REGEX "^pytestmark = .*host_only")
+  if(NOT host_only)
+    xp_pytest(${name} e2e "${file}")
+  elseif(NOT CMAKE_CROSSCOMPILING)
+    xp_pytest(${name} tool "${file}")
+  endif()
+endforeach()

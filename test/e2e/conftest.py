@@ -1,0 +1,63 @@
+"""The fixture "xp" and the markers of pytest.ini. XP_BUILD_DIR names the build under test."""
+
+import os
+import shutil
+import tempfile
+from pathlib import Path
+
+import pytest
+from target import REPO, Missing, Target
+from workbench import Workbench
+
+SKIP_RETURN_CODE = 77
+TARGET = Target.of_build(Path(os.environ.get("XP_BUILD_DIR", REPO / "build")))
+
+
+@pytest.fixture
+def xp(tmp_path):
+    """A Workbench in a directory of the test's own."""
+    with Workbench(TARGET, tmp_path) as bench:
+        yield bench
+
+
+@pytest.fixture(scope="module")
+def module_xp(tmp_path_factory):
+    """A Workbench for fixtures that record a trace once for a whole file."""
+    with Workbench(TARGET, tmp_path_factory.mktemp("module")) as bench:
+        yield bench
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_configure(config):
+    # pytest prunes its default directory, even while ctest runs another file in it.
+    if not config.option.basetemp:
+        config.own_temp = config.option.basetemp = tempfile.mkdtemp(prefix="xp-")
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_runtest_setup(item):
+    for mark in item.iter_markers("cpu"):
+        if TARGET.cpu not in mark.args:
+            pytest.skip(f"only for {', '.join(mark.args)}")
+    for mark in item.iter_markers("native"):
+        if TARGET.emulator:
+            pytest.skip(f"not under emulation: {mark.args[0]}")
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_runtest_makereport(call):
+    if call.excinfo and call.excinfo.errisinstance(Missing):
+        try:
+            pytest.skip(str(call.excinfo.value))
+        except pytest.skip.Exception:
+            call.excinfo = pytest.ExceptionInfo.from_current()
+
+
+def pytest_sessionfinish(session, exitstatus):
+    if exitstatus == pytest.ExitCode.TESTS_FAILED:
+        return
+    if hasattr(session.config, "own_temp"):
+        shutil.rmtree(session.config.own_temp, ignore_errors=True)
+    outcomes = session.config.pluginmanager.get_plugin("terminalreporter").stats
+    if "skipped" in outcomes and "passed" not in outcomes:
+        session.exitstatus = SKIP_RETURN_CODE

@@ -1,0 +1,16 @@
+# xp_fuzz_target(NAME LIBRARY...) builds NAME_fuzz.c into the test fuzz.NAME. See run.sh for its
+# inputs. Without XP_FUZZ the source only joins the compilation database, for the linter.
+function(xp_fuzz_target name)
+  if(XP_FUZZ)
+    add_executable(${name}_fuzz ${name}_fuzz.c)
+    target_link_options(${name}_fuzz PRIVATE -fsanitize=fuzzer)
+    add_test(NAME fuzz.${name}
+             COMMAND "${CMAKE_CURRENT_SOURCE_DIR}/run.sh" ${name} "${CMAKE_CURRENT_BINARY_DIR}")
+    set_tests_properties(fuzz.${name} PROPERTIES LABELS fuzz TIMEOUT 0)
+  else()
+    add_library(${name}_fuzz OBJECT EXCLUDE_FROM_ALL ${name}_fuzz.c)
+  endif()
+  target_compile_options(${name}_fuzz PRIVATE -Wno-missing-prototypes)
+  target_link_libraries(${name}_fuzz PRIVATE ${ARGN})
+endfunction()
+
