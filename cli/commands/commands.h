@@ -1,0 +1,32 @@
+/* Every command, in the order of the help. Each is defined in the file of its name. */
+#ifndef XP_CLI_COMMANDS_COMMANDS_H
+#define XP_CLI_COMMANDS_COMMANDS_H
+
+#include "cli/command.h"
+
+/* clang-format off */
+#define XP_COMMANDS(X) \
+	X(record) \
+	X(ctl) \
+	X(check) \
+	X(info) \
+	X(report) \
+	X(tree) \
+	X(dump) \
+	X(slow) \
+	X(diff) \
+	X(view) \
+	X(convert) \
+	X(pack) \
+	X(extract) \
+	X(account) \
+	X(stack) \
+	X(graph) \
+	X(graph_diff)
+/* clang-format on */
+
+#define XP_DECLARE_COMMAND(name)                                                                   \
+	extern const struct xp_command xp_command_##name __attribute__((weak));
+XP_COMMANDS(XP_DECLARE_COMMAND)
+
+#endif

@@ -1,0 +1,59 @@
+/* What every reading command shares: the traces, their names, and the user's selection. */
+#ifndef XP_CLI_INPUT_INPUT_H
+#define XP_CLI_INPUT_INPUT_H
+
+#include "cli/command.h"
+#include "logfmt/trace.h"
+
+/* --thread, --pid, --filter, --exclude, --since, --until, --min-duration and the names' flags. */
+extern const struct xp_flag xp_input_flags[];
+
+/* Beside enum xp_call_flag: --since or --until cut the call, and its times end at the cut. */
+#define XP_CALL_CLIPPED (1u << 16)
+
+/* The call's total_ns is only the part of it that was seen. */
+#define XP_CALL_PARTLY_SEEN (XP_CALL_INHERITED | XP_CALL_OPEN | XP_CALL_MUTED | XP_CALL_CLIPPED)
+
+struct xp_input {
+	struct xp_trace *trace;
+	bool hide_progress; /* set it before a replay that prints as it goes */
+
+	/* Private. */
+	struct xp_names *names;
+	struct xp_selection *selection;
+	bool warned;
+};
+
+/*
+ * Open @paths as one run. @input must not move while it is open.
+ * Return: an exit status; if it is not XP_EXIT_DONE, the cause was told and nothing is open.
+ */
+int xp_input_open(struct xp_input *input, int count, char **paths);
+void xp_input_close(struct xp_input *input);
+
+/*
+ * xp_trace_replay() through the selection, with progress and warnings. @options may be NULL; only
+ * by_time and last_events are taken from it.
+ *
+ * A track holds the selected calls only, so a call's caller is the nearest selected one. Self times
+ * stay what they were: the time of a hidden function goes to nobody. A call that was open at
+ * --since is XP_CALL_INHERITED.
+ *
+ * Return: false, having said why.
+ */
+bool xp_input_replay(struct xp_input *input, const struct xp_replay_options *options,
+		     const struct xp_visitor *visitor);
+
+/* Return: false, having said that @what needs single calls, if the input holds only profiles. */
+bool xp_input_require_events(const struct xp_input *input, const char *what);
+
+/* Say on stderr why no call came out. */
+void xp_input_explain_empty(struct xp_input *input);
+
+/*
+ * Return: a flag for each function, allocated: does one of the comma-separated @globs match it?
+ * NULL, having said so and named near misses, if none does.
+ */
+bool *xp_input_match(struct xp_input *input, const char *globs);
+
+#endif

@@ -1,0 +1,31 @@
+/* What functions are called. Results are unescaped, and last as long as the input. */
+#ifndef XP_CLI_INPUT_NAMES_H
+#define XP_CLI_INPUT_NAMES_H
+
+#include "cli/input/input.h"
+
+/* Demangled, with parameters. Never empty: a function without a symbol is "app+0x1234". */
+const char *xp_function_name(struct xp_input *input, uint32_t function);
+
+/* As the linker saw it, from the trace or from a debug file; empty if neither has it. */
+const char *xp_function_symbol(struct xp_input *input, uint32_t function);
+
+/* The file name, without its directory, of the function's module. */
+const char *xp_function_module(const struct xp_input *input, uint32_t function);
+
+struct xp_source {
+	const char *file; /* NULL if unknown */
+	uint32_t line;
+};
+
+struct xp_source xp_function_source(struct xp_input *input, uint32_t function);
+
+/* Return: allocated; "parse+0x1c (app, parse.c:12)", or as much of that as is known. */
+char *xp_native_frame_name(struct xp_input *input, const struct xp_native_frame *frame);
+
+/* For input.c. */
+struct xp_names *xp_names_create(const struct xp_trace *trace, const struct xp_strings *debug_dirs,
+				 bool demangle);
+void xp_names_destroy(struct xp_names *names);
+
+#endif

@@ -1,0 +1,151 @@
+#include "cli/support/escape.h"
+
+#include "cli/support/memory.h"
+
+#include <stdbool.h>
+#include <stdint.h>
+#include <string.h>
+
+#define INVALID UINT32_MAX
+
+enum dialect {
+	TEXT,
+	JSON,
+	CSV,
+	FOLDED
+};
+
+/* Return: the length of the character at @bytes; 1, with INVALID, if it is not UTF-8. */
+static size_t decode(const uint8_t *bytes, size_t size, uint32_t *code)
+{
+	static const uint32_t lowest[] = { 0, 0, 0x80, 0x800, 0x10000 };
+	size_t length = *bytes >= 0xf0 ? 4 : *bytes >= 0xe0 ? 3 : 2;
+	uint32_t value = *bytes & (0x7fu >> length);
+
+	*code = *bytes < 0x80 ? *bytes : INVALID;
+	if (*bytes < 0xc0 || *bytes > 0xf4 || length > size)
+		return 1;
+	for (size_t i = 1; i < length; i++) {
+		if ((bytes[i] & 0xc0) != 0x80)
+			return 1;
+		value = value << 6 | (bytes[i] & 0x3f);
+	}
+	if (value < lowest[length] || value > 0x10ffff || (value >= 0xd800 && value <= 0xdfff))
+		return 1;
+	*code = value;
+	return length;
+}
+
+/* Controls, and the characters that break a line or reorder it. */
+static bool is_active(uint32_t code)
+{
+	return code < 0x20 || (code >= 0x7f && code <= 0x9f) || code == 0x61c || code == 0x200e ||
+	       code == 0x200f || (code >= 0x2028 && code <= 0x202e) ||
+	       (code >= 0x2066 && code <= 0x2069);
+}
+
+static bool is_special(enum dialect dialect, const uint8_t *at, const uint8_t *end)
+{
+	switch (dialect) {
+	case JSON:
+		return *at == '"' || *at == '\\' ||
+		       (*at == '<' && at + 1 < end && (at[1] == '/' || at[1] == '!'));
+	case CSV:
+		return *at == '"';
+	case FOLDED:
+		return *at == ';';
+	default:
+		return false;
+	}
+}
+
+static void put(FILE *out, enum dialect dialect, const uint8_t *at, size_t size)
+{
+	const uint8_t *end = at + size, *unwritten = at;
+
+	while (at < end) {
+		uint32_t code;
+		size_t length = decode(at, (size_t)(end - at), &code);
+
+		if (code != INVALID && !is_active(code) && !is_special(dialect, at, end)) {
+			at += length;
+			continue;
+		}
+		fwrite(unwritten, 1, (size_t)(at - unwritten), out);
+		if (dialect == CSV && code == '"') {
+			fputs("\"\"", out);
+		} else if (dialect != JSON) {
+			for (size_t i = 0; i < length; i++)
+				fprintf(out, "\\x%02x", at[i]);
+		} else if (code == INVALID) {
+			fprintf(out, "\\\\x%02x", *at);
+		} else if (code == '"' || code == '\\') {
+			fprintf(out, "\\%c", *at);
+		} else {
+			fprintf(out, "\\u%04x", code);
+		}
+		at += length;
+		unwritten = at;
+	}
+	fwrite(unwritten, 1, (size_t)(end - unwritten), out);
+}
+
+void xp_put_bytes(FILE *out, const void *bytes, size_t size)
+{
+	put(out, TEXT, bytes, size);
+}
+
+void xp_put_text(FILE *out, const char *text)
+{
+	xp_put_bytes(out, text, strlen(text));
+}
+
+void xp_put_json_bytes(FILE *out, const void *bytes, size_t size)
+{
+	fputc('"', out);
+	put(out, JSON, bytes, size);
+	fputc('"', out);
+}
+
+void xp_put_json(FILE *out, const char *text)
+{
+	xp_put_json_bytes(out, text, strlen(text));
+}
+
+void xp_put_csv(FILE *out, const char *text)
+{
+	char first = text[strspn(text, " ")];
+	bool quoted = strpbrk(text, ",\";");
+
+	if (quoted)
+		fputc('"', out);
+	if (first && strchr("=+-@", first))
+		fputc('\'', out);
+	put(out, CSV, (const uint8_t *)text, strlen(text));
+	if (quoted)
+		fputc('"', out);
+}
+
+void xp_put_folded(FILE *out, const char *text)
+{
+	put(out, FOLDED, (const uint8_t *)text, strlen(text));
+}
+
+char *xp_escaped(void (*put_as)(FILE *out, const char *text), const char *text)
+{
+	char *escaped = NULL;
+	size_t size;
+	FILE *out = xp_allocated(open_memstream(&escaped, &size));
+
+	put_as(out, text);
+	return xp_allocated(fclose(out) ? NULL : escaped);
+}
+
+size_t xp_text_width(const char *escaped)
+{
+	size_t width = 0;
+
+	for (; *escaped; escaped++)
+		width += (*escaped & 0xc0) != 0x80;
+	return width;
+}

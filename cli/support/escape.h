@@ -1,0 +1,30 @@
+/*
+ * Names are data. Whatever bytes they hold, these functions write valid UTF-8 that stays inert in
+ * its format. Control characters, direction overrides and invalid bytes become \xNN.
+ */
+#ifndef XP_CLI_SUPPORT_ESCAPE_H
+#define XP_CLI_SUPPORT_ESCAPE_H
+
+#include <stddef.h>
+#include <stdio.h>
+
+void xp_put_text(FILE *out, const char *text);
+void xp_put_bytes(FILE *out, const void *bytes, size_t size);
+
+/* With its quotes. Control characters take JSON's own escapes. Safe inside <script>. */
+void xp_put_json(FILE *out, const char *text);
+void xp_put_json_bytes(FILE *out, const void *bytes, size_t size);
+
+/* Quoted if need be. An apostrophe goes before what a spreadsheet would take for a formula. */
+void xp_put_csv(FILE *out, const char *text);
+
+/* One frame of a folded stack: ';' is escaped too. */
+void xp_put_folded(FILE *out, const char *text);
+
+/* Return: what @put would write, allocated. For names that are written many times. */
+char *xp_escaped(void (*put)(FILE *out, const char *text), const char *text);
+
+/* Return: the terminal columns that text from xp_put_text() takes. */
+size_t xp_text_width(const char *escaped);
+
+#endif

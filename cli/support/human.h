@@ -1,0 +1,29 @@
+/* Numbers for people. A result lasts to the end of its statement: xp_human_time(ns).text. */
+#ifndef XP_CLI_SUPPORT_HUMAN_H
+#define XP_CLI_SUPPORT_HUMAN_H
+
+#include <stdint.h>
+
+struct xp_human {
+	char text[32];
+};
+
+struct xp_human xp_human_time(uint64_t ns);	 /* 12.3 ms */
+struct xp_human xp_human_time_change(double ns); /* +12.3 ms */
+struct xp_human xp_human_instant(uint64_t ns);	 /* 1.234567890s, as --since takes it */
+struct xp_human xp_human_count(uint64_t count);	 /* 1,234,567 */
+struct xp_human xp_human_size(uint64_t bytes);	 /* 1.2 MiB */
+struct xp_human xp_human_percent(double ratio);	 /* 12.3% */
+
+static inline const char *xp_plural(uint64_t count)
+{
+	return count == 1 ? "" : "s";
+}
+
+/* Return: @part over @whole, or 0 if there is no whole. */
+static inline double xp_share(uint64_t part, uint64_t whole)
+{
+	return whole ? (double)part / (double)whole : 0;
+}
+
+#endif

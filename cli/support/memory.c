@@ -1,0 +1,68 @@
+#include "cli/support/memory.h"
+
+#include "cli/support/message.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+void *xp_allocated(void *pointer)
+{
+	if (!pointer)
+		xp_die("out of memory");
+	return pointer;
+}
+
+void *xp_alloc(size_t count, size_t size)
+{
+	return xp_allocated(calloc(count ? count : 1, size ? size : 1));
+}
+
+void *xp_resize(void *items, size_t count, size_t size)
+{
+	return xp_allocated(reallocarray(items, count ? count : 1, size ? size : 1));
+}
+
+void *xp_grow(void *items, size_t *capacity, size_t needed, size_t size)
+{
+	size_t larger = *capacity + *capacity / 2 + 8;
+	char *grown;
+
+	if (larger < needed)
+		larger = needed;
+	grown = xp_resize(items, larger, size);
+	memset(grown + *capacity * size, 0, (larger - *capacity) * size);
+	*capacity = larger;
+	return grown;
+}
+
+char *xp_strdup(const char *text)
+{
+	return xp_allocated(strdup(text));
+}
+
+char *xp_format(const char *format, ...)
+{
+	va_list arguments;
+	char *text;
+
+	va_start(arguments, format);
+	if (vasprintf(&text, format, arguments) < 0)
+		text = NULL;
+	va_end(arguments);
+	return xp_allocated(text);
+}
+
+char *xp_join(const char *const *items, const char *separator)
+{
+	size_t size = 1;
+	char *text, *end;
+
+	for (size_t i = 0; items[i]; i++)
+		size += strlen(items[i]) + strlen(separator);
+	text = end = xp_alloc(size, 1);
+	for (size_t i = 0; items[i]; i++)
+		end = stpcpy(stpcpy(end, i ? separator : ""), items[i]);
+	return text;
+}

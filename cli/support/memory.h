@@ -1,0 +1,31 @@
+/* Allocation that cannot fail: out of memory, the tool says so and exits with status 1. */
+#ifndef XP_CLI_SUPPORT_MEMORY_H
+#define XP_CLI_SUPPORT_MEMORY_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+#define XP_COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
+
+#define XP_ALLOCATES __attribute__((returns_nonnull, warn_unused_result))
+
+/* Zeroed. */
+XP_ALLOCATES void *xp_alloc(size_t count, size_t size);
+XP_ALLOCATES void *xp_resize(void *items, size_t count, size_t size);
+XP_ALLOCATES void *xp_grow(void *items, size_t *capacity, size_t needed, size_t size);
+
+/* Make room in @array, whose size_t @capacity it updates, for @needed items. New room is zeroed. */
+#define XP_RESERVE(array, capacity, needed)                                                        \
+	((void)((size_t)(needed) > (capacity) &&                                                   \
+		((array) = (__typeof__(array))xp_grow((void *)(array), &(capacity), (needed),      \
+						      sizeof(__typeof__(*(array)))))))
+
+XP_ALLOCATES char *xp_strdup(const char *text);
+XP_ALLOCATES __attribute__((format(printf, 1, 2))) char *xp_format(const char *format, ...);
+/* @items ends with NULL. */
+XP_ALLOCATES char *xp_join(const char *const *items, const char *separator);
+
+/* For what other allocators return. Return: @pointer, which is not NULL. */
+XP_ALLOCATES void *xp_allocated(void *pointer);
+
+#endif

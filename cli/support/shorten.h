@@ -1,0 +1,13 @@
+/* Makes long C++ and Rust names fit, giving up what tells least first. */
+#ifndef XP_CLI_SUPPORT_SHORTEN_H
+#define XP_CLI_SUPPORT_SHORTEN_H
+
+#include <stddef.h>
+
+/*
+ * Shorten the UTF-8 @name in place to @width columns: first nested template arguments go, then the
+ * outer ones and the parameters, and last the start of the name. Leading blanks are kept.
+ */
+void xp_shorten(char *name, size_t width);
+
+#endif

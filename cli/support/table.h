@@ -1,0 +1,48 @@
+/*
+ * A table as aligned text, CSV, or a JSON array of objects. Give the cells row by row, one for
+ * every column. CSV and JSON stream, with exact numbers; text is held until the end.
+ */
+#ifndef XP_CLI_SUPPORT_TABLE_H
+#define XP_CLI_SUPPORT_TABLE_H
+
+#include "cli/command.h"
+#include "cli/support/terminal.h"
+
+#include <stdint.h>
+
+enum xp_table_format {
+	XP_FORMAT_TEXT,
+	XP_FORMAT_CSV,
+	XP_FORMAT_JSON,
+};
+
+/* --format, and what it chose. */
+extern const struct xp_flag xp_format_flags[];
+extern enum xp_table_format xp_format_chosen;
+
+struct xp_column {
+	const char *key;   /* in CSV and JSON; NULL leaves the column out of them */
+	const char *title; /* in text; NULL leaves the column out of it */
+	bool left;	   /* aligned as words are */
+	bool last;	   /* in text it comes last, and is shortened to fit a terminal */
+};
+
+/* @columns must outlive the table. */
+struct xp_table *xp_table_begin(FILE *out, enum xp_table_format format,
+				const struct xp_column *columns, size_t count);
+/* Frees the table. Text leaves out the columns in which every cell is an empty string. */
+void xp_table_end(struct xp_table *table);
+
+void xp_table_text(struct xp_table *table, const char *text);
+void xp_table_number(struct xp_table *table, uint64_t number); /* an id: digits are not grouped */
+void xp_table_count(struct xp_table *table, uint64_t count);
+void xp_table_time(struct xp_table *table, uint64_t ns);
+void xp_table_time_change(struct xp_table *table, double ns);
+void xp_table_percent(struct xp_table *table, double ratio); /* 0.5 is 50 in every format */
+void xp_table_bool(struct xp_table *table, bool value);
+void xp_table_unknown(struct xp_table *table); /* "-", an empty field, or null */
+
+/* Colours the next cell. */
+void xp_table_style(struct xp_table *table, enum xp_style style);
+
+#endif
