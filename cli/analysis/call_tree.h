@@ -1,0 +1,61 @@
+/* Counts and times per call path, from calls and from profiles. */
+#ifndef XP_CLI_ANALYSIS_CALL_TREE_H
+#define XP_CLI_ANALYSIS_CALL_TREE_H
+
+#include "cli/input/input.h"
+#include "cli/support/index.h"
+
+#define XP_NODES_MAX (1u << 25)
+
+/* Node 0 is the root, with no function. Parents come before their children; 0 ends a list. */
+struct xp_node {
+	uint32_t function;
+	uint32_t parent;
+	uint32_t first_child;
+	uint32_t next_sibling;
+	uint32_t thread;   /* XP_NONE unless the tree is by thread */
+	uint32_t flags;	   /* those of all its calls together */
+	uint64_t calls;	   /* can be 0: inherited calls are not counted */
+	uint64_t total_ns; /* with hidden callees, more than self_ns and the children's totals */
+	uint64_t self_ns;
+};
+
+struct xp_call_tree {
+	struct xp_node *nodes;
+	uint32_t count;
+
+	/* Private. */
+	size_t capacity;
+	struct xp_index children;
+};
+
+/*
+ * With @by_thread, the root's children stand for threads and have no function (XP_NONE).
+ * Children are ordered by falling total time. The root's total is that of its children.
+ * Return: false, having said why; @tree then needs no freeing.
+ */
+bool xp_call_tree_build(struct xp_call_tree *tree, struct xp_input *input, bool by_thread);
+void xp_call_tree_free(struct xp_call_tree *tree);
+
+/*
+ * A walk in depth-first order that needs no stack: start at node 0 with *@depth 0.
+ * Return: the node after @node, or 0 at the end. Without @descend, @node's subtree is skipped.
+ */
+uint32_t xp_call_tree_next(const struct xp_call_tree *tree, uint32_t node, bool descend,
+			   uint32_t *depth);
+
+/* For building other trees: start with only the root, add nodes, and finish to order them. */
+void xp_call_tree_init(struct xp_call_tree *tree);
+uint32_t xp_call_tree_add_child(struct xp_call_tree *tree, uint32_t parent, uint32_t function);
+void xp_call_tree_finish(struct xp_call_tree *tree);
+
+/* Return: @parent's child for @function, which is added if need be; the nodes may then move. */
+static inline uint32_t xp_call_tree_child(struct xp_call_tree *tree, uint32_t parent,
+					  uint32_t function)
+{
+	uint32_t node = xp_index_find(&tree->children, parent, function);
+
+	return node ? node : xp_call_tree_add_child(tree, parent, function);
+}
+
+#endif

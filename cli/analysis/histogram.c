@@ -1,0 +1,133 @@
+#include "cli/analysis/histogram.h"
+
+#include "cli/support/memory.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/param.h>
+
+#define STRAYS_MIN 8
+#define STRAYS_MAX 128
+
+static int by_number(const void *a, const void *b)
+{
+	return *(const uint16_t *)a - *(const uint16_t *)b;
+}
+
+static void sort_strays(const struct xp_histogram *histogram)
+{
+	if (histogram->stray_count)
+		qsort(histogram->strays, histogram->stray_count, sizeof(uint16_t), by_number);
+}
+
+/* Give counters to all but the outermost strays, so that one outlier does not cost kilobytes. */
+static void widen(struct xp_histogram *histogram)
+{
+	uint32_t first, end;
+	uint64_t *counters;
+	uint16_t kept = 0;
+
+	sort_strays(histogram);
+	first = histogram->strays[STRAYS_MAX / 8];
+	end = histogram->strays[STRAYS_MAX - STRAYS_MAX / 8] + 1u;
+	if (histogram->length) {
+		first = MIN(first, histogram->first);
+		end = MAX(end, (uint32_t)histogram->first + histogram->length);
+	}
+	counters = xp_alloc(end - first, sizeof(*counters));
+	if (histogram->length)
+		memcpy(counters + (histogram->first - first), histogram->counters,
+		       histogram->length * sizeof(*counters));
+	for (size_t i = 0; i < STRAYS_MAX; i++) {
+		uint16_t bucket = histogram->strays[i];
+
+		if (bucket >= first && bucket < end)
+			counters[bucket - first]++;
+		else
+			histogram->strays[kept++] = bucket;
+	}
+	free(histogram->counters);
+	histogram->counters = counters;
+	histogram->first = (uint16_t)first;
+	histogram->length = (uint16_t)(end - first);
+	histogram->stray_count = kept;
+}
+
+void xp_histogram_add_stray(struct xp_histogram *histogram, uint64_t value)
+{
+	uint32_t bucket = xp_bucket_of(value);
+	size_t listed = histogram->stray_count;
+
+	histogram->min = histogram->count++ ? MIN(histogram->min, value) : value;
+	histogram->max = MAX(histogram->max, value);
+	if (bucket - histogram->first < histogram->length) {
+		histogram->counters[bucket - histogram->first]++;
+		return;
+	}
+	/* The list doubles until the first widening, and has its full size from then on. */
+	if (!histogram->length && (!listed || (listed >= STRAYS_MIN && powerof2(listed))))
+		histogram->strays =
+			xp_resize(histogram->strays, MAX(2 * listed, STRAYS_MIN), sizeof(uint16_t));
+	histogram->strays[histogram->stray_count++] = (uint16_t)bucket;
+	if (histogram->stray_count == STRAYS_MAX)
+		widen(histogram);
+}
+
+static void append(struct xp_bucket *buckets, size_t *count, const struct xp_histogram *histogram,
+		   uint32_t number, uint64_t values)
+{
+	unsigned shift = MAX(number >> XP_BUCKET_BITS, 1) - 1;
+	uint64_t low = (uint64_t)(number - (shift << XP_BUCKET_BITS)) << shift;
+	uint64_t high = MIN(low + (((uint64_t)1 << shift) - 1), histogram->max);
+
+	if (*count && buckets[*count - 1].high == high)
+		buckets[*count - 1].count += values;
+	else if (values)
+		buckets[(*count)++] = (struct xp_bucket){ MAX(low, histogram->min), high, values };
+}
+
+struct xp_bucket *xp_histogram_buckets(const struct xp_histogram *histogram, size_t *count)
+{
+	struct xp_bucket *buckets =
+		xp_alloc((size_t)histogram->length + histogram->stray_count, sizeof(*buckets));
+	size_t stray = 0;
+
+	*count = 0;
+	sort_strays(histogram);
+	for (; stray < histogram->stray_count && histogram->strays[stray] < histogram->first;
+	     stray++)
+		append(buckets, count, histogram, histogram->strays[stray], 1);
+	for (uint32_t i = 0; i < histogram->length; i++)
+		append(buckets, count, histogram, histogram->first + i, histogram->counters[i]);
+	for (; stray < histogram->stray_count; stray++)
+		append(buckets, count, histogram, histogram->strays[stray], 1);
+	return buckets;
+}
+
+uint64_t xp_histogram_quantile(const struct xp_histogram *histogram, double share)
+{
+	/* The margin keeps 0.07 * 100 from rounding up to the eighth value. */
+	uint64_t rank = (uint64_t)ceil(share * (double)histogram->count * (1 - 1e-14));
+	struct xp_bucket *buckets, *bucket;
+	uint64_t value;
+	size_t count;
+
+	if (rank >= histogram->count)
+		return histogram->max;
+	if (rank <= 1)
+		return histogram->min;
+	buckets = xp_histogram_buckets(histogram, &count);
+	for (bucket = buckets; rank > bucket->count; bucket++)
+		rank -= bucket->count;
+	value = bucket->low + (bucket->high - bucket->low) / 2;
+	free(buckets);
+	return value;
+}
+
+void xp_histogram_free(struct xp_histogram *histogram)
+{
+	free(histogram->counters);
+	free(histogram->strays);
+	*histogram = (struct xp_histogram){ 0 };
+}

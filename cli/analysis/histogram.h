@@ -1,0 +1,63 @@
+/*
+ * Durations, in memory that does not grow with their number. Each power of two has 64 buckets, so
+ * the middle of a bucket is within 0.8% of any value in it. Zeroed, a histogram is empty.
+ */
+#ifndef XP_CLI_ANALYSIS_HISTOGRAM_H
+#define XP_CLI_ANALYSIS_HISTOGRAM_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+#define XP_BUCKET_BITS 6
+
+/* Counters exist only for the run of buckets that is in common use; the rest are listed. */
+struct xp_histogram {
+	uint64_t count;
+	uint64_t min;
+	uint64_t max;
+	uint64_t *counters;
+	uint16_t first;
+	uint16_t length;
+	uint16_t stray_count;
+	uint16_t *strays;
+};
+
+static inline uint32_t xp_bucket_of(uint64_t value)
+{
+	unsigned shift =
+		((unsigned)__builtin_clzll(value | 1u << XP_BUCKET_BITS) ^ 63) - XP_BUCKET_BITS;
+
+	return (shift << XP_BUCKET_BITS) + (uint32_t)(value >> shift);
+}
+
+void xp_histogram_add_stray(struct xp_histogram *histogram, uint64_t value);
+
+static inline void xp_histogram_add(struct xp_histogram *histogram, uint64_t value)
+{
+	uint32_t at = xp_bucket_of(value) - histogram->first;
+
+	if (__builtin_expect(at >= histogram->length || value < histogram->min ||
+				     value > histogram->max,
+			     0)) {
+		xp_histogram_add_stray(histogram, value);
+		return;
+	}
+	histogram->counters[at]++;
+	histogram->count++;
+}
+
+struct xp_bucket {
+	uint64_t low; /* both ends belong to the bucket */
+	uint64_t high;
+	uint64_t count;
+};
+
+/* Return: the buckets that are not empty, rising, allocated; their number goes to @count. */
+struct xp_bucket *xp_histogram_buckets(const struct xp_histogram *histogram, size_t *count);
+
+/* Return: the least value that @share (0 to 1) of all do not exceed; 0 if there are none. */
+uint64_t xp_histogram_quantile(const struct xp_histogram *histogram, double share);
+
+void xp_histogram_free(struct xp_histogram *histogram);
+
+#endif
