@@ -9,4 +9,7 @@ function(xp_unit_test name)
   set_tests_properties(unit.${name} PROPERTIES LABELS unit SKIP_RETURN_CODE 77)
 endfunction()
 
+xp_unit_test(glob xp_syntax)
+xp_unit_test(options xp_options)
+xp_unit_test(units xp_syntax)
 xp_unit_test(text xp_text)

@@ -1,0 +1,17 @@
+/* From the text of one option's value to its field. */
+#ifndef XP_PRELOAD_OPTION_VALUE_H
+#define XP_PRELOAD_OPTION_VALUE_H
+
+#include "preload/option_table.h"
+
+#define XP_OPTION_PROBLEM_MAX 160
+
+/* Return: false if @value is bad. The field is then as it was, and @problem says what is wrong. */
+bool xp_option_set(struct xp_options *options, const struct xp_option *option, struct xp_span value,
+		   char problem[XP_OPTION_PROBLEM_MAX]);
+
+void xp_option_reset(struct xp_options *options, const struct xp_option *option);
+
+bool xp_parse_bool(struct xp_span text, bool *value);
+
+#endif
