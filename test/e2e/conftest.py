@@ -1,16 +1,14 @@
 """The fixture "xp" and the markers of pytest.ini. XP_BUILD_DIR names the build under test."""
 
-import os
 import shutil
 import tempfile
-from pathlib import Path
 
 import pytest
-from target import REPO, Missing, Target
+from target import Missing, Target
 from workbench import Workbench
 
 SKIP_RETURN_CODE = 77
-TARGET = Target.of_build(Path(os.environ.get("XP_BUILD_DIR", REPO / "build")))
+TARGET = Target.under_test()
 
 
 @pytest.fixture
@@ -25,6 +23,10 @@ def module_xp(tmp_path_factory):
     """A Workbench for fixtures that record a trace once for a whole file."""
     with Workbench(TARGET, tmp_path_factory.mktemp("module")) as bench:
         yield bench
+
+
+def pytest_addoption(parser):
+    parser.addoption("--case", default="*", help="the programs of test/cases that cases.py runs")
 
 
 @pytest.hookimpl(tryfirst=True)

@@ -3,6 +3,8 @@
 import configparser
 import fcntl
 import hashlib
+import os
+import shlex
 import shutil
 import subprocess
 from dataclasses import dataclass
@@ -14,6 +16,10 @@ INCLUDE_DIRS = [*SOURCE_DIRS, REPO / "preload/include"]
 TRIPLES = {"aarch64": "aarch64-linux-gnu", "arm": "arm-linux-gnueabihf"}
 CLANG_VERSIONS = (22, 19, 14)
 SLED_FLAGS = ["-fxray-instrument", "-fxray-instruction-threshold=1"]
+# On ARM clang places literal pools as if sleds took no room, so large functions fail to assemble.
+NO_LITERAL_POOLS = "-fno-pic -no-pie -Xclang -target-feature -Xclang +execute-only".split()
+DUKTAPE_DIR = Path("/usr/share/duktape")
+DUKTAPE_SCRIPT = REPO / "test/programs/duktape/work.js"
 
 
 class Missing(Exception):
@@ -41,6 +47,16 @@ def find_source(source: str | Path) -> Path:
     raise FileNotFoundError(f"{source} is in neither test/programs nor test/cases")
 
 
+def is_fresh(output: Path, depfile: Path, command: list[str]) -> bool:
+    if not output.exists():
+        return False
+    inputs = [Path(word) for word in command if word.startswith("/") and Path(word).is_file()]
+    if depfile.exists():
+        inputs += map(Path, shlex.split(depfile.read_text().replace("\\\n", " "))[1:])
+    built = output.stat().st_mtime_ns
+    return all(path.exists() and path.stat().st_mtime_ns <= built for path in inputs)
+
+
 @dataclass(frozen=True)
 class Target:
     build: Path
@@ -50,6 +66,10 @@ class Target:
     sanitized: bool
     library: Path
     tool: Path
+
+    @staticmethod
+    def under_test() -> "Target":
+        return Target.of_build(Path(os.environ.get("XP_BUILD_DIR", REPO / "build")))
 
     @staticmethod
     def of_build(build: Path) -> "Target":
@@ -85,30 +105,50 @@ class Target:
         clang = clang or newest_clang()
         driver = "clang++" if path.suffix == ".cpp" else "clang"
         command = [need(f"{driver}-{clang}"), "-O2", "-pthread"]
-        command += [f"-I{directory}" for directory in INCLUDE_DIRS]
+        if path.parent != DUKTAPE_DIR:
+            command += [f"-I{directory}" for directory in INCLUDE_DIRS]
         if self.emulator:
             command += [f"--target={TRIPLES[self.cpu]}", f"--sysroot={self.sysroot or '/'}"]
             command += ["-fuse-ld=lld", "-Wno-unused-command-line-argument"]
         if sleds:
             command += SLED_FLAGS
-        if sleds and not runtime:
+        if sleds and (self.emulator or not runtime):
             command += ["-fnoxray-link-deps" if clang < 17 else "-fno-xray-link-deps"]
         if shared:
             command += ["-shared", "-fPIC"]
         command += [str(path), *map(str, flags)]
+        if runtime and self.emulator:
+            command += ["-Wl,--whole-archive", *self.cross_runtime(), "-Wl,--no-whole-archive"]
+            command += ["-lstdc++", "-lm"]
         return self._cached(command, name or path.stem + (".so" if shared else ""))
 
-    def _cached(self, command: list[str], name: str) -> Path:
-        inputs = [Path(word) for word in command[1:] if word[0] == "/" and Path(word).is_file()]
-        inputs += sorted(header for folder in INCLUDE_DIRS for header in folder.rglob("*.h"))
-        key = hashlib.sha256(repr([name, command]).encode())
-        for path in inputs:
-            key.update(path.read_bytes())
+    def cross_runtime(self) -> list[str]:
+        """LLVM 19's XRay runtime in the sysroot, where clang does not look for it."""
+        folder = Path(self.sysroot or "/", "usr/lib/llvm-19/lib/clang/19/lib/linux")
+        cpu = "armhf" if self.cpu == "arm" else self.cpu
+        archives = [folder / f"libclang_rt.xray{mode}-{cpu}.a" for mode in ("", "-basic", "-fdr")]
+        if not archives[0].exists():
+            raise Missing("the sysroot lacks libclang-rt-19-dev")
+        return list(map(str, archives))
 
-        directory = self.build / "test/cache" / key.hexdigest()[:16]
+    def duktape(self, *flags: str | Path, runtime: bool = False) -> Path:
+        """The JavaScript engine with test/programs/duktape/main.c. Run it on DUKTAPE_SCRIPT."""
+        source = DUKTAPE_DIR / "duktape.c"
+        if not source.exists():
+            raise Missing("duktape-dev is not installed")
+        layout = NO_LITERAL_POOLS if self.cpu == "arm" else []
+        engine = self.compile(source, "-c", *layout, name="duktape.o", clang=19)
+        flags = (f"-I{DUKTAPE_DIR}", *layout, engine, *flags, "-lm")
+        return self.compile("duktape/main.c", *flags, name="duktape", clang=19, runtime=runtime)
+
+    def _cached(self, command: list[str], name: str) -> Path:
+        """XP_TEST_CACHE lets several builds share their programs."""
+        cache = Path(os.environ.get("XP_TEST_CACHE", self.build / "test/cache"))
+        directory = cache / hashlib.sha256(repr([name, command]).encode()).hexdigest()[:16]
         directory.mkdir(parents=True, exist_ok=True)
+        output, depfile = directory / name, directory / ".d"
         with open(directory / ".lock", "w") as lock:
             fcntl.flock(lock, fcntl.LOCK_EX)
-            if not (directory / name).exists():
-                subprocess.run([*command, "-o", directory / name], check=True)
-        return directory / name
+            if not is_fresh(output, depfile, command):
+                subprocess.run([*command, "-MMD", "-MF", depfile, "-o", output], check=True)
+        return output

@@ -5,6 +5,8 @@ import hashlib
 import io
 import json
 import os
+import re
+import shlex
 import signal
 import subprocess
 from collections import Counter
@@ -17,6 +19,8 @@ from target import Target
 TIMEOUT_SECONDS = 120
 # Distinct from every status that xray-trace gives, so that no test mistakes a report for one.
 SANITIZER_STATUS = 99
+# What the host's loader says when a guest starts the emulator again.
+FOREIGN_PRELOAD = re.compile(r"^ERROR: ld\.so: object .* cannot be preloaded .*\n", re.MULTILINE)
 
 Word = str | Path | int
 
@@ -42,6 +46,7 @@ class Workbench:
         self.library = target.library
         self.tool_path = target.tool
         self.compile = target.compile
+        self.duktape = target.duktape
         self._started: list[subprocess.Popen] = []
 
     def __enter__(self) -> "Workbench":
@@ -78,16 +83,33 @@ class Workbench:
         options: str | None = None,
         env: dict | None = None,
         qemu: tuple[str, ...] = (),
+        reexec: bool = False,
         **popen: Any,
     ) -> subprocess.Popen:
-        """Start a program of the target. With options, even "", the library is preloaded."""
+        """Start a program of the target. With options, even "", the library is preloaded.
+
+        With reexec the program can exec its argv[0], under emulation too.
+        """
         env = dict(env or {})
         if options is not None:
             env = {"LD_PRELOAD": str(self.library), "XRAY_OPTIONS": options} | env
         emulator = [*self.target.emulator, *qemu] if self.emulated else []
+        if self.emulated and reexec:
+            emulator += ["-0", str(self.launcher(Path(str(command[0]))))]
         if self.emulated and "LD_PRELOAD" in env:
             emulator += ["-E", f"LD_PRELOAD={env.pop('LD_PRELOAD')}"]
         return self.start_host(*emulator, *command, env=env, **popen)
+
+    def launcher(self, program: Path) -> Path:
+        """A path by which a program of the target can exec this one."""
+        if not self.emulated:
+            return program
+        script = self.dir / "emulated" / program.name
+        script.parent.mkdir(exist_ok=True)
+        command = shlex.join([*self.target.emulator, "-0", str(script), str(program)])
+        script.write_text(f'#!/bin/sh\nexec {command} "$@"\n')
+        script.chmod(0o755)
+        return script
 
     def finish(
         self,
@@ -98,6 +120,8 @@ class Workbench:
     ) -> Result:
         """Wait for a process, and check its exit status unless that is None."""
         stdout, stderr = process.communicate(input, timeout)
+        if (self.dir / "emulated").exists() and isinstance(stderr, str):
+            stderr = FOREIGN_PRELOAD.sub("", stderr)
         assert status in (None, process.returncode), (
             f"{process.args!r} gave {process.returncode}, not {status}\n"
             f"{(stdout or '')[-2000:]}\n{(stderr or '')[-4000:]}"
