@@ -11,6 +11,8 @@ list(FILTER sources EXCLUDE REGEX "/cli/commands/[^/]*$")
 add_library(xp_cli STATIC ${sources})
 target_link_libraries(xp_cli PUBLIC xp_logfmt PkgConfig::LIBDW ZLIB::ZLIB "${IBERTY_LIBRARY}" m)
 
+target_link_libraries(xp_cli PUBLIC xp_options)
+
 add_executable(xray-trace main.c ${commands})
 target_link_libraries(xray-trace PRIVATE xp_cli)
 set_target_properties(xray-trace PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}")

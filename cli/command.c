@@ -198,7 +198,7 @@ static const struct xp_flag *find_flag(const char *argument, const char **value)
 
 static int unknown_flag(const char *argument)
 {
-	char *typed = xp_format("%.*s", (int)strcspn(argument, "="), argument);
+	char *typed = xp_formatted("%.*s", (int)strcspn(argument, "="), argument);
 	struct xp_nearest nearest = { .typed = typed + strspn(typed, "-") };
 	const struct xp_flag *flag;
 

@@ -42,7 +42,7 @@ static void print_flag(FILE *out, const struct xp_flag *flag)
 	fprintf(out, "%*s", HELP_COLUMN - column, "");
 	if (flag->type == XP_FLAG_CHOICE) {
 		char *choices = xp_join(flag->choices, ", ");
-		char *help = xp_format("%s [%s]", flag->help, choices);
+		char *help = xp_formatted("%s [%s]", flag->help, choices);
 
 		print_wrapped(out, help, HELP_COLUMN);
 		free(help);

@@ -42,7 +42,7 @@ char *xp_strdup(const char *text)
 	return xp_allocated(strdup(text));
 }
 
-char *xp_format(const char *format, ...)
+char *xp_formatted(const char *format, ...)
 {
 	va_list arguments;
 	char *text;

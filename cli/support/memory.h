@@ -21,7 +21,7 @@ XP_ALLOCATES void *xp_grow(void *items, size_t *capacity, size_t needed, size_t 
 						      sizeof(__typeof__(*(array)))))))
 
 XP_ALLOCATES char *xp_strdup(const char *text);
-XP_ALLOCATES __attribute__((format(printf, 1, 2))) char *xp_format(const char *format, ...);
+XP_ALLOCATES __attribute__((format(printf, 1, 2))) char *xp_formatted(const char *format, ...);
 /* @items ends with NULL. */
 XP_ALLOCATES char *xp_join(const char *const *items, const char *separator);
 

@@ -74,8 +74,8 @@ static FILE *open_beside(struct xp_output *output, const struct stat *old)
 	if (!output->target)
 		output->target = xp_strdup(output->path);
 	name = strrchr(output->target, '/');
-	path = xp_format("%.*s.xray-trace.XXXXXX", name ? (int)(name + 1 - output->target) : 0,
-			 output->target);
+	path = xp_formatted("%.*s.xray-trace.XXXXXX", name ? (int)(name + 1 - output->target) : 0,
+			    output->target);
 	clean_up_on_death();
 	fd = mkostemp(path, O_CLOEXEC);
 	if (fd < 0) {
