@@ -17,3 +17,17 @@ xp_hidden_archive(xp_bsd "${XP_BSD_ARCHIVE}")
 
 add_library(xp_options STATIC option_lexer.c option_parser.c option_table.c option_value.c options.c)
 target_link_libraries(xp_options PUBLIC xp_syntax xp_sys xp_bsd)
+
+find_library(XP_IBERTY_ARCHIVE libiberty.a)
+find_path(XP_IBERTY_HEADERS libiberty/demangle.h)
+if(XP_IBERTY_ARCHIVE AND XP_IBERTY_HEADERS)
+  xp_hidden_archive(xp_iberty "${XP_IBERTY_ARCHIVE}")
+  add_library(xp_demangler STATIC demangler.c)
+  target_link_libraries(xp_demangler PUBLIC xp_iberty)
+else()
+  message(WARNING "libiberty was not found: filter= and exclude= will match raw symbols only")
+  add_library(xp_demangler STATIC no_demangler.c)
+endif()
+
+add_library(xp_selection STATIC selection.c)
+target_link_libraries(xp_selection PUBLIC xp_options xp_demangler)

@@ -139,27 +139,33 @@ static bool equals_or_matches(struct xp_span pattern, struct xp_span text)
 	       xp_glob_match(pattern, text);
 }
 
+static struct xp_name_parts take_apart(const char *name)
+{
+	struct xp_span whole = xp_span_of(name);
+	struct xp_span qualified = xp_cxx_qualified_name(whole);
+
+	return (struct xp_name_parts){ whole, qualified,
+				       contains(qualified, '<') || contains(qualified, '[') };
+}
+
+static bool matches_parts(struct xp_span pattern, const struct xp_name_parts *name)
+{
+	struct xp_span signature = { name->qualified.start, name->whole.end };
+
+	if (!xp_span_length(pattern) || equals_or_matches(pattern, signature))
+		return true;
+	if (name->qualified.end < signature.end && equals_or_matches(pattern, name->qualified))
+		return true;
+	/* "ns::*" is not meant for every template that returns an ns::type. */
+	if (signature.start > name->whole.start && contains(pattern, ' ') &&
+	    equals_or_matches(pattern, name->whole))
+		return true;
+	return name->decorated && match(pattern, name->qualified, true);
+}
+
 bool xp_glob_matches_name(const struct xp_glob *glob, const char *name)
 {
-	struct xp_span pattern = glob->name;
-	struct xp_span whole = xp_span_of(name);
-
-	if (!xp_span_length(pattern))
-		return true;
-	if (!strpbrk(name, "(<[.: "))
-		return xp_glob_match(pattern, whole);
-
-	struct xp_span qualified = xp_cxx_qualified_name(whole);
-	struct xp_span signature = { qualified.start, whole.end };
-
-	/* "ns::*" is not meant for every template that returns an ns::type. */
-	if (qualified.start > whole.start && contains(pattern, ' ') &&
-	    equals_or_matches(pattern, whole))
-		return true;
-	if (equals_or_matches(pattern, signature) || equals_or_matches(pattern, qualified))
-		return true;
-	return (contains(qualified, '<') || contains(qualified, '[')) &&
-	       match(pattern, qualified, true);
+	return xp_glob_matches(&(struct xp_glob){ .name = glob->name }, name, NULL, NULL);
 }
 
 static bool matches_up_to_a_dot(struct xp_span pattern, struct xp_span path, const char *file)
@@ -193,21 +199,42 @@ bool xp_glob_matches_module(const struct xp_glob *glob, const char *path)
 	return false;
 }
 
+void xp_function_name_init(struct xp_function_name *function, const char *raw,
+			   const char *demangled, const char *module_path)
+{
+	function->module_path = module_path;
+	function->count = 0;
+	function->forms[function->count++] = take_apart(raw);
+	if (demangled)
+		function->forms[function->count++] = take_apart(demangled);
+}
+
+bool xp_glob_matches_function(const struct xp_glob *glob, const struct xp_function_name *function)
+{
+	for (size_t i = 0; i < function->count; i++)
+		if (matches_parts(glob->name, &function->forms[i]))
+			return xp_glob_matches_module(glob, function->module_path);
+	return false;
+}
+
 bool xp_glob_matches(const struct xp_glob *glob, const char *raw, const char *demangled,
 		     const char *module_path)
 {
-	return xp_glob_matches_module(glob, module_path) &&
-	       (xp_glob_matches_name(glob, raw) ||
-		(demangled && xp_glob_matches_name(glob, demangled)));
+	struct xp_function_name function;
+
+	xp_function_name_init(&function, raw, demangled, module_path);
+	return xp_glob_matches_function(glob, &function);
 }
 
 bool xp_glob_list_matches(const char *list, const char *raw, const char *demangled,
 			  const char *module_path)
 {
+	struct xp_function_name function;
 	struct xp_glob glob;
 
+	xp_function_name_init(&function, raw, demangled, module_path);
 	while (xp_glob_next(&list, &glob))
-		if (xp_glob_matches(&glob, raw, demangled, module_path))
+		if (xp_glob_matches_function(&glob, &function))
 			return true;
 	return false;
 }

@@ -36,7 +36,22 @@ bool xp_glob_matches_name(const struct xp_glob *glob, const char *name);
 /* "libx", "libx.so", "libx.so.1" and "lib/libx*" all match /usr/lib/libx.so.1. */
 bool xp_glob_matches_module(const struct xp_glob *glob, const char *path);
 
-/* @demangled and @module_path may be NULL. */
+/* A function's names, taken apart once to be tried against many globs. */
+struct xp_function_name {
+	const char *module_path;
+	size_t count;
+	struct xp_name_parts {
+		struct xp_span whole;
+		struct xp_span qualified;
+		bool decorated; /* with template arguments or ABI tags */
+	} forms[2];
+};
+
+/* Here and below, @demangled and @module_path may be NULL. */
+void xp_function_name_init(struct xp_function_name *function, const char *raw,
+			   const char *demangled, const char *module_path);
+bool xp_glob_matches_function(const struct xp_glob *glob, const struct xp_function_name *function);
+
 bool xp_glob_matches(const struct xp_glob *glob, const char *raw, const char *demangled,
 		     const char *module_path);
 bool xp_glob_list_matches(const char *list, const char *raw, const char *demangled,

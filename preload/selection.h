@@ -17,8 +17,11 @@ struct xp_selection;
 /* If false, every function is XP_SELECT_TRACE alone, and no selection need be made. */
 bool xp_selection_has_patterns(const struct xp_options *options);
 
+/* Runs @work on the stack that ends at @stack_top, as xp_cpu_call() does. */
+typedef void xp_stack_switch(void (*work)(void *), void *argument, void *stack_top);
+
 /* Keeps no pointer to @options. Return: NULL if out of memory. */
-struct xp_selection *xp_selection_create(const struct xp_options *options);
+struct xp_selection *xp_selection_create(const struct xp_options *options, xp_stack_switch *call);
 void xp_selection_destroy(struct xp_selection *selection);
 
 /*

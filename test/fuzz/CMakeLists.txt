@@ -14,3 +14,4 @@ function(xp_fuzz_target name)
   target_link_libraries(${name}_fuzz PRIVATE ${ARGN})
 endfunction()
 
+xp_fuzz_target(options xp_options)

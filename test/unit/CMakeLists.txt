@@ -11,5 +11,6 @@ endfunction()
 
 xp_unit_test(glob xp_syntax)
 xp_unit_test(options xp_options)
+xp_unit_test(selection xp_selection)
 xp_unit_test(units xp_syntax)
 xp_unit_test(text xp_text)
