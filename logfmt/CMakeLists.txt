@@ -1,1 +1,3 @@
+add_subdirectory(llvm)
+
 add_library(xp_logfmt STATIC io.c writer.c)

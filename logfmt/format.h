@@ -139,6 +139,8 @@ struct xp_module_function {
 
 #define XP_FUNCTION_NO_EXIT_SLED  1u
 #define XP_FUNCTION_NO_ENTRY_SLED 2u
+/* If the bits from here up are not 0 they are LLVM's id: those of an imported log can be sparse. */
+#define XP_FUNCTION_LLVM_ID_SHIFT 8
 
 /*
  * Followed by function_count struct xp_module_function, then the strings. Function i has the id

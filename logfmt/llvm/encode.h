@@ -1,0 +1,97 @@
+/*
+ * Encoders of LLVM's basic and FDR logs, shared by "xray-trace convert" and the library's sinks.
+ *
+ * Context: they only fill the caller's memory. Times are nanoseconds.
+ */
+#ifndef XP_LOGFMT_LLVM_ENCODE_H
+#define XP_LOGFMT_LLVM_ENCODE_H
+
+#include "logfmt/llvm/layout.h"
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <string.h>
+
+static inline uint32_t xp_llvm_pack_id(uint32_t object, uint32_t function)
+{
+	return object << XP_LLVM_OBJECT_SHIFT | (function & XP_LLVM_FUNCTION_MASK);
+}
+
+/* LLVM keeps one call stack per thread id, so each fibre gets an id beyond the kernel's. */
+static inline uint32_t xp_llvm_fibre_tid(uint32_t fibre)
+{
+	return 1000000000u + fibre % 1000000000u;
+}
+
+struct xp_llvm_header xp_llvm_header_make(enum xp_llvm_log_type type, uint64_t buffer_size);
+
+static inline union xp_basic_record xp_basic_function(enum xp_llvm_kind kind, uint32_t function,
+						      uint64_t ns, uint32_t cpu, uint32_t tid,
+						      uint32_t pid)
+{
+	return (union xp_basic_record){ .function = { XP_BASIC_FUNCTION, (uint8_t)cpu,
+						      (uint8_t)kind, function, ns, tid, pid, 0 } };
+}
+
+static inline union xp_basic_record xp_basic_argument(const struct xp_basic_function *entry,
+						      uint64_t value)
+{
+	return (union xp_basic_record){ .argument = { XP_BASIC_ARGUMENT, 0, entry->function,
+						      entry->tid, entry->pid, value, 0 } };
+}
+
+/* The records that open a block, and the most that the anchor takes after them. */
+#define XP_FDR_PREAMBLE_SIZE (5 * (size_t)XP_FDR_METADATA_SIZE)
+#define XP_FDR_ANCHOR_SIZE   (2 * (size_t)XP_FDR_METADATA_SIZE + sizeof(XP_FDR_ANCHOR))
+/* The most that xp_fdr_function() and xp_fdr_argument() add together. */
+#define XP_FDR_CALL_ROOM (2 * (size_t)XP_FDR_METADATA_SIZE + XP_FDR_FUNCTION_SIZE)
+/* The most that xp_fdr_event() adds besides the payload. */
+#define XP_FDR_EVENT_ROOM (2 * (size_t)XP_FDR_METADATA_SIZE)
+
+/* A block of one thread's records. The caller sees to it that each addition has room. */
+struct xp_fdr_block {
+	uint8_t *start;
+	uint8_t *next;
+	uint64_t ns; /* of the latest record */
+	uint16_t cpu;
+};
+
+/*
+ * Open a block at @memory. @order must grow from each of a thread's blocks to its next: it stands
+ * in for the wall clock, by which llvm-xray sorts blocks correctly only if the seconds and the
+ * microseconds both grow.
+ */
+void xp_fdr_begin(struct xp_fdr_block *block, void *memory, uint32_t pid, uint32_t tid,
+		  uint32_t order, uint32_t cpu, uint64_t ns);
+
+/* Write the block's extent. More may be added after that. Return: the block's size. */
+size_t xp_fdr_seal(struct xp_fdr_block *block);
+
+/* Make @ns and @cpu those of the latest record. */
+void xp_fdr_rebase(struct xp_fdr_block *block, uint32_t cpu, uint64_t ns);
+
+/* @function is at most XP_FDR_ID_MAX. */
+static inline void xp_fdr_function(struct xp_fdr_block *block, enum xp_llvm_kind kind,
+				   uint32_t function, uint32_t cpu, uint64_t ns)
+{
+	if (ns - block->ns > UINT32_MAX || (uint16_t)cpu != block->cpu)
+		xp_fdr_rebase(block, cpu, ns);
+
+	uint64_t record = (ns - block->ns) << 32 | function << 4 | (unsigned)kind << 1;
+
+	memcpy(block->next, &record, sizeof(record));
+	block->next += sizeof(record);
+	block->ns = ns;
+}
+
+/* Directly after an XP_LLVM_ENTER_WITH_ARGUMENT. */
+void xp_fdr_argument(struct xp_fdr_block *block, uint64_t value);
+
+/* An event without a payload adds nothing, as the format cannot hold one. */
+void xp_fdr_event(struct xp_fdr_block *block, enum xp_llvm_kind kind, uint16_t type, uint64_t ns,
+		  const void *payload, uint32_t size);
+
+/* Add XP_FDR_ANCHOR to a block that was just begun. */
+void xp_fdr_anchor(struct xp_fdr_block *block, uint64_t log_start_ns);
+
+#endif

@@ -1,0 +1,23 @@
+/* Turns one of LLVM's files into a native trace, so that one reader serves every command. */
+#ifndef XP_LOGFMT_LLVM_IMPORT_H
+#define XP_LOGFMT_LLVM_IMPORT_H
+
+#include "logfmt/llvm/log.h"
+#include "logfmt/llvm/names.h"
+
+struct xp_llvm_import_options {
+	const struct xp_llvm_names *names; /* may be NULL */
+	/* Pass the log's ticks off as nanoseconds, so that figures in ticks stay exact. */
+	bool keep_ticks;
+};
+
+/*
+ * Read @log twice and write it to a temporary file that has no name. Memory grows with the
+ * functions, the threads and the depth of calls, and not with the number of records.
+ *
+ * Return: that file's descriptor, or a negative errno with @error filled.
+ */
+int xp_llvm_import(struct xp_llvm_log *log, const struct xp_llvm_import_options *options,
+		   struct xp_error *error);
+
+#endif

@@ -1,0 +1,68 @@
+/*
+ * The parts of an import. The first reading of a log, the survey, finds its functions, threads and
+ * earliest time; the second writes the trace.
+ */
+#ifndef XP_LOGFMT_LLVM_IMPORTER_H
+#define XP_LOGFMT_LLVM_IMPORTER_H
+
+#include "logfmt/llvm/import.h"
+#include "logfmt/writer.h"
+
+#define XP_IMPORT_CACHE_SIZE 4096
+
+struct xp_imported_function {
+	uint32_t llvm_id; /* packed */
+	uint32_t native_id;
+	uint64_t address;
+	char *symbol;
+};
+
+struct xp_importer {
+	struct xp_llvm_log *log;
+	const struct xp_llvm_import_options *options;
+	struct xp_error *error;
+	int status;		  /* 0, or the first negative errno */
+	struct xp_writer *writer; /* NULL during the survey */
+	uint64_t items;		  /* records or paths that the survey found */
+	uint64_t first_ticks;
+
+	/* Search trees, as tsearch() keeps them. */
+	void *functions;
+	void *processes;
+	void *threads;
+	uint32_t function_count;
+	uint32_t process_count;
+	uint32_t thread_count;
+	uint32_t first_pid;
+	struct xp_imported_function *recent_functions[XP_IMPORT_CACHE_SIZE];
+	struct xp_imported_thread *recent_thread;
+	struct xp_imported_tree *tree;
+};
+
+/* The first failure is kept. Return: false. */
+bool xp_import_fail(struct xp_importer *importer, int status, const char *format, ...)
+	__attribute__((format(printf, 3, 4)));
+
+uint64_t xp_import_ns(const struct xp_importer *importer, uint64_t ticks);
+
+/* Add a copy of the @size bytes at @key to @tree. Return: the copy, or NULL after a failure. */
+void *xp_import_insert(struct xp_importer *importer, void **tree, const void *key, size_t size,
+		       int (*compare)(const void *left, const void *right));
+
+/* import_modules.c. The first two add what is new, and return NULL or false after a failure. */
+struct xp_imported_function *xp_import_function(struct xp_importer *importer, uint32_t llvm_id,
+						const char *symbol);
+bool xp_import_process(struct xp_importer *importer, uint32_t pid);
+void xp_import_maps(struct xp_importer *importer);
+void xp_import_write_modules(struct xp_importer *importer);
+void xp_import_free_modules(struct xp_importer *importer);
+
+/* import_calls.c */
+bool xp_import_record(void *context, const struct xp_llvm_record *record);
+void xp_import_free_threads(struct xp_importer *importer);
+
+/* import_paths.c */
+bool xp_import_path(void *context, const struct xp_llvm_path *path);
+void xp_import_end_tree(struct xp_importer *importer);
+
+#endif
