@@ -95,6 +95,41 @@ UNTRACED static void count_entry(int32_t id, int kind)
 		entries[id]++;
 }
 
+#ifdef __arm__
+/* LLVM's patch breaks tail calls through ip and conditional returns. Counting needs neither. */
+UNTRACED static void unpatch_exits(void)
+{
+	extern const struct __attribute__((packed)) sled {
+		int32_t offset, function;
+		uint8_t kind, rest[7];
+	} __start_xray_instr_map[], __stop_xray_instr_map[];
+	const uint32_t branch_over_sled = 0xea000005;
+	size_t page = getpagesize();
+
+	for (const struct sled *at = __start_xray_instr_map; at < __stop_xray_instr_map; at++) {
+		uintptr_t code = (uintptr_t)at + at->offset;
+
+		if (!at->kind)
+			continue;
+		mprotect((void *)(code & -page), page, PROT_READ | PROT_WRITE | PROT_EXEC);
+		*(uint32_t *)code = branch_over_sled;
+		__builtin___clear_cache((char *)code, (char *)code + 4);
+	}
+}
+#else
+UNTRACED static void unpatch_exits(void)
+{
+}
+#endif
+
+UNTRACED static bool start_counting(void)
+{
+	if (!__xray_patch || !__xray_set_handler(count_entry) || __xray_patch() != 1)
+		return false;
+	unpatch_exits();
+	return true;
+}
+
 /* Addresses count from main, which is already running when the handler is set. */
 UNTRACED static bool write_counts(const char *path)
 {
@@ -145,7 +180,7 @@ int main(int argc, char **argv)
 	}
 	rounds = atoi(argv[optind + 1]);
 
-	if (counts && !(__xray_patch && __xray_set_handler(count_entry) && __xray_patch() == 1)) {
+	if (counts && !start_counting()) {
 		fputs("-c needs LLVM's runtime\n", stderr);
 		return 1;
 	}
