@@ -2,7 +2,7 @@
  * What a patched sled does: it hands a 32-bit word to a target, with every register as it was.
  * Included from assembly too.
  *
- *   x86-64   entry, tail:  push $word; call stub; nop     the target ends in "ret $8"
+ *   x86-64   entry, tail:  push $word; call stub          the target ends in "ret $8"
  *            exit:         push $word; jmp stub           the target drops the word and returns
  *   AArch64  x30 is pushed (16 bytes); the word is at x30 - 24
  *   ARM      ip and lr are pushed; the word is at lr - 20
@@ -29,6 +29,13 @@ struct xp_targets {
 	void (*tail)(void);
 	/* x86-64: a tail sled between a comparison and its jump, where the flags are live. */
 	void (*tail_keeping_flags)(void);
+	/*
+	 * Called with (payload, size) and (type, payload, size) in the usual argument registers, in
+	 * place of whatever the sled was linked to. They must keep every other register and the
+	 * flags, and on x86-64 may find the stack misaligned. NULL leaves such sleds dormant.
+	 */
+	void (*custom_event)(void);
+	void (*typed_event)(void);
 };
 
 #endif

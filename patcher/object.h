@@ -8,25 +8,16 @@
 #define XP_PATCHER_OBJECT_H
 
 #include "patcher/hook.h"
+#include "patcher/map.h"
 
 #include <limits.h>
 #include <link.h>
 #include <stdbool.h>
 #include <stdint.h>
 
-/* What a sled really is, judged by the code around it as well as by the map. */
-enum xp_sled_kind {
-	XP_SLED_ENTRY = 0,
-	XP_SLED_EXIT = 1,
-	XP_SLED_TAIL = 2,
-	XP_SLED_ENTRY_WITH_ARGUMENT = 3,
-	XP_SLED_CUSTOM_EVENT = 4,
-	XP_SLED_TYPED_EVENT = 5,
-};
-
 struct xp_object_function {
 	uintptr_t address; /* link-time */
-	uint32_t kinds;	   /* bit N: it has a sled of kind N */
+	uint32_t kinds;	   /* bit N: it has a sled of kind N, judged by its code too */
 };
 
 struct xp_object {
@@ -82,7 +73,7 @@ struct xp_patch_result {
 	uint32_t changed;
 	uint32_t unknown; /* not the bytes of a sled, or outside the object's code */
 	uint32_t foreign; /* patched by LLVM's runtime, and left to it */
-	uint32_t unsafe;  /* event sleds that would corrupt the program */
+	uint32_t unsafe;  /* event sleds with no target, or operands that cannot be had */
 };
 
 /*

@@ -1,0 +1,119 @@
+/* The relocations that absolute maps and object files need before their entries can be read. */
+#include "patcher/bytes.h"
+#include "patcher/map.h"
+
+struct relocation_types {
+	uint16_t machine;
+	uint32_t load_relative;
+	uint32_t absolute;
+	uint32_t pc_relative;
+};
+
+static const struct relocation_types known_types[] = {
+	{ EM_X86_64, R_X86_64_RELATIVE, R_X86_64_64, R_X86_64_PC64 },
+	{ EM_AARCH64, R_AARCH64_RELATIVE, R_AARCH64_ABS64, R_AARCH64_PREL64 },
+	{ EM_ARM, R_ARM_RELATIVE, R_ARM_ABS32, R_ARM_REL32 },
+	{ EM_PPC64, R_PPC64_RELATIVE, R_PPC64_ADDR64, R_PPC64_REL64 },
+	{ EM_PPC64, R_PPC64_RELATIVE, R_PPC64_UADDR64, R_PPC64_REL64 },
+};
+
+struct table {
+	const uint8_t *bytes;
+	uint64_t size;
+	bool has_addends;
+	struct xp_elf_symbols symbols;
+};
+
+/* Return: false for a type that no map uses. */
+static bool resolve(uint16_t machine, uint32_t type, uint64_t symbol, uint64_t place,
+		    uint64_t *value)
+{
+	for (size_t i = 0; i < sizeof(known_types) / sizeof(*known_types); i++) {
+		const struct relocation_types *types = &known_types[i];
+
+		if (types->machine != machine)
+			continue;
+		if (type == types->absolute)
+			*value += symbol;
+		else if (type == types->pc_relative)
+			*value += symbol - place;
+		else if (type != types->load_relative)
+			continue;
+		return true;
+	}
+	return false;
+}
+
+static void apply(const struct xp_map *map, const struct xp_elf *elf, const struct table *table,
+		  uint8_t *copy)
+{
+	unsigned word = elf->word_size;
+	size_t step = (size_t)word * (table->has_addends ? 3 : 2);
+
+	for (uint64_t at = 0; table->bytes && at + step <= table->size; at += step) {
+		const uint8_t *relocation = table->bytes + at;
+		uint64_t place = xp_get_word(relocation, word);
+		uint64_t offset = place - map->address;
+
+		if (offset > xp_map_size(map) - word)
+			continue;
+
+		uint64_t info = xp_get_word(relocation + word, word);
+		uint32_t type = (uint32_t)(word == 8 ? ELF64_R_TYPE(info) : ELF32_R_TYPE(info));
+		size_t index = (size_t)(word == 8 ? ELF64_R_SYM(info) : ELF32_R_SYM(info));
+		uint64_t symbol = index < table->symbols.count
+					  ? xp_elf_symbol(elf, &table->symbols, index).st_value
+					  : 0;
+		uint64_t value = xp_get_word(
+			table->has_addends ? relocation + step - word : map->bytes + offset, word);
+
+		if (resolve(elf->machine, type, symbol, place, &value))
+			memcpy(copy + offset, &value, word);
+	}
+}
+
+static void apply_dynamic(const struct xp_map *map, const struct xp_elf *elf, bool has_addends,
+			  uint8_t *copy)
+{
+	uint64_t size = xp_elf_dynamic(elf, has_addends ? DT_RELASZ : DT_RELSZ);
+	uint64_t address = xp_elf_dynamic(elf, has_addends ? DT_RELA : DT_REL);
+	struct table table = { xp_elf_at_address(elf, address, size, 0), size, has_addends,
+			       xp_elf_dynamic_symbols(elf) };
+
+	apply(map, elf, &table, copy);
+}
+
+/* In a linked file only the loader's relocations count: those of --emit-relocs are done. */
+static bool concerns_map(const struct xp_map *map, const struct xp_elf *elf,
+			 const Elf64_Shdr *section)
+{
+	if (section->sh_type != SHT_REL && section->sh_type != SHT_RELA)
+		return false;
+	return elf->type == ET_REL ? section->sh_info == map->section
+				   : (section->sh_flags & SHF_ALLOC) != 0;
+}
+
+void xp_map_relocate(struct xp_map *map, const struct xp_elf *elf, uint8_t *copy)
+{
+	if (!map->count)
+		return;
+
+	memcpy(copy, map->bytes, xp_map_size(map));
+	for (uint32_t i = 1; i < elf->section_count; i++) {
+		Elf64_Shdr section = xp_elf_section(elf, i);
+
+		if (!concerns_map(map, elf, &section))
+			continue;
+
+		struct table table = { xp_elf_at_offset(elf, section.sh_offset, section.sh_size),
+				       section.sh_size, section.sh_type == SHT_RELA,
+				       xp_elf_section_symbols(elf, section.sh_link) };
+
+		apply(map, elf, &table, copy);
+	}
+	if (!elf->section_count) {
+		apply_dynamic(map, elf, false, copy);
+		apply_dynamic(map, elf, true, copy);
+	}
+	map->bytes = copy;
+}

@@ -1,0 +1,273 @@
+#include "patcher/bytes.h"
+#include "patcher/object_state.h"
+#include "patcher/origin.h"
+#include "patcher/sys.h"
+
+#include <errno.h>
+#include <sys/auxv.h>
+
+#define GOLDEN_RATIO 0x9e3779b97f4a7c15u
+
+uint32_t *xp_object_index_slot(const struct xp_object *object, uintptr_t address)
+{
+	const struct xp_object_state *state = object->state;
+	uint32_t mask = (1u << state->index_bits) - 1;
+	uint32_t at = (uint32_t)((uint64_t)address * GOLDEN_RATIO >> (64 - state->index_bits));
+
+	while (state->index[at] && object->functions[state->index[at] - 1].address != address)
+		at = (at + 1) & mask;
+	return &state->index[at];
+}
+
+struct xp_sled xp_object_view_sled(const struct xp_object *object,
+				   const struct xp_object_sled *sled)
+{
+	const ElfW(Phdr) *segment = &object->segments[sled->segment];
+
+	return (struct xp_sled){
+		.code = (const uint8_t *)sled->address,
+		.room = object->bias + segment->p_vaddr + segment->p_filesz - sled->address,
+		.address = sled->address,
+		.kind = sled->kind,
+	};
+}
+
+static uint64_t mix(uint64_t hash, uint64_t value)
+{
+	hash = (hash ^ value) * GOLDEN_RATIO;
+	return hash ^ hash >> 29;
+}
+
+static uint64_t mix_bytes(uint64_t hash, const uint8_t *bytes, size_t size)
+{
+	for (size_t i = 0; i < size; i++)
+		hash = mix(hash, bytes[i]);
+	return hash;
+}
+
+static uint8_t find_code_segment(const struct xp_object *object, uint64_t address)
+{
+	if (address % XP_NATIVE_OPS->head_size)
+		return XP_NO_SEGMENT;
+
+	for (unsigned i = 0; i < object->segment_count && i < XP_NO_SEGMENT; i++) {
+		const ElfW(Phdr) *segment = &object->segments[i];
+
+		if (segment->p_type == PT_LOAD && address - segment->p_vaddr < segment->p_filesz &&
+		    (segment->p_flags & (PF_R | PF_X)) == (PF_R | PF_X))
+			return (uint8_t)i;
+	}
+	return XP_NO_SEGMENT;
+}
+
+static uint32_t count_functions(const struct xp_map *map)
+{
+	uint32_t count = 0;
+	uint64_t previous = 0;
+
+	for (uint32_t i = 0; i < map->count; i++) {
+		uint64_t function = xp_map_entry(map, i).function;
+
+		count += !i || function != previous;
+		previous = function;
+	}
+	return count;
+}
+
+static int allocate(struct xp_object *object, const struct xp_map *map)
+{
+	uint32_t functions = count_functions(map);
+	unsigned index_bits = 1;
+
+	while (1u << index_bits < 2 * functions)
+		index_bits++;
+
+	size_t functions_at =
+		sizeof(struct xp_object_state) + map->count * sizeof(struct xp_object_sled);
+	size_t index_at = functions_at + functions * sizeof(struct xp_object_function);
+	size_t size = index_at + (sizeof(uint32_t) << index_bits);
+	uint8_t *pages = xp_pages_alloc(size);
+
+	if (!pages)
+		return -ENOMEM;
+
+	object->functions = (void *)(pages + functions_at);
+	object->state = (void *)pages;
+	object->state->size = size;
+	object->state->index = (void *)(pages + index_at);
+	object->state->index_bits = index_bits;
+	return 0;
+}
+
+static void add_entry(struct xp_object *object, const struct xp_map_entry *entry)
+{
+	uint32_t count = object->function_count;
+
+	if (!count || object->functions[count - 1].address != entry->function) {
+		object->functions[count].address = (uintptr_t)entry->function;
+		object->function_count = ++count;
+		*xp_object_index_slot(object, (uintptr_t)entry->function) = count;
+	}
+
+	struct xp_object_sled *sled = &object->state->sleds[object->sled_count++];
+
+	*sled = (struct xp_object_sled){
+		.address = object->bias + (uintptr_t)entry->sled,
+		.function = count - 1,
+		.kind = (uint8_t)entry->kind,
+		.segment = find_code_segment(object, entry->sled),
+	};
+	if (XP_NATIVE_OPS->classify && sled->segment != XP_NO_SEGMENT) {
+		struct xp_sled view = xp_object_view_sled(object, sled);
+
+		sled->kind = (uint8_t)XP_NATIVE_OPS->classify(&view);
+	}
+	object->functions[count - 1].kinds |= 1u << sled->kind;
+	object->fingerprint = mix(mix(object->fingerprint, entry->sled), entry->kind);
+}
+
+/* gold's --icf lists folded functions' sleds again, under the same id or another. */
+static void drop_repeats(struct xp_object *object)
+{
+	struct xp_object_state *state = object->state;
+	struct xp_object_sled first = { .function = UINT32_MAX };
+	bool is_repeat = false;
+
+	for (uint32_t i = 0; i < object->sled_count; i++) {
+		struct xp_object_sled sled = state->sleds[i];
+
+		if (sled.function != first.function) {
+			uintptr_t address = object->functions[sled.function].address;
+
+			first = sled;
+			is_repeat = *xp_object_index_slot(object, address) != sled.function + 1;
+		} else if (sled.address == first.address) {
+			is_repeat = true;
+		}
+		if (!is_repeat)
+			state->sleds[state->sled_count++] = sled;
+	}
+}
+
+/*
+ * Find the loaded map. Without a build id, the file's identity goes into the fingerprint: two
+ * builds can differ in nothing but their names.
+ */
+static int find_map(struct xp_object *object, const struct xp_elf *image, struct xp_map *map,
+		    const char **cause)
+{
+	int fd = xp_origin_open(object, image);
+	struct xp_stat status;
+	struct xp_elf file;
+
+	if (fd >= 0 && !xp_origin_may_have_map(fd, image)) {
+		xp_sys_close(fd);
+		return 0;
+	}
+	if (fd >= 0 && !object->build_id_size && !xp_sys_fstat(fd, &status))
+		object->fingerprint = mix(mix(status.inode, status.modified_ns), status.size);
+	if (fd < 0 || !xp_origin_map(fd, object, &file))
+		return xp_map_find(map, image, cause);
+
+	int err = xp_map_find(map, file.section_count ? &file : image, cause);
+
+	xp_origin_unmap(&file);
+	if (err || !map->count)
+		return err;
+
+	map->bias = image->bias;
+	map->bytes = xp_elf_at_address(image, map->address, xp_map_size(map), 0);
+	if (map->bytes)
+		return 0;
+	*cause = "its " XP_MAP_SECTION " lies outside its loaded segments";
+	return -ENOEXEC;
+}
+
+/* The vDSO has no file to ask, and neither it nor the loader has sleds. */
+static bool belongs_to_system(const struct xp_object *object, const struct xp_elf *image)
+{
+	uintptr_t vdso = getauxval(AT_SYSINFO_EHDR);
+
+	return (vdso && xp_elf_at_address(image, vdso - object->bias, 1, 0)) ||
+	       (object->bias && object->bias == getauxval(AT_BASE));
+}
+
+static void describe(struct xp_object *object, const struct dl_phdr_info *info,
+		     const struct xp_elf *image)
+{
+	const char *name = info->dlpi_name ? info->dlpi_name : "";
+	size_t length = strnlen(name, sizeof(object->path) - 1);
+	uint32_t id_size;
+	const uint8_t *id = xp_elf_gnu_note(image, NT_GNU_BUILD_ID, &id_size);
+
+	*object = (struct xp_object){
+		.bias = info->dlpi_addr,
+		.segments = info->dlpi_phdr,
+		.segment_count = info->dlpi_phnum,
+		.is_executable = !length,
+		.build_id_size =
+			id_size < sizeof(object->build_id) ? id_size : sizeof(object->build_id),
+	};
+	memcpy(object->path, name, length);
+	if (id)
+		memcpy(object->build_id, id, object->build_id_size);
+}
+
+static int open_object(struct xp_object *object, const struct dl_phdr_info *info,
+		       const char **cause)
+{
+	struct xp_elf image;
+	struct xp_map map = { 0 };
+
+	xp_elf_from_image(&image, XP_NATIVE_OPS->machine, info->dlpi_addr, info->dlpi_phdr,
+			  info->dlpi_phnum);
+	describe(object, info, &image);
+	if (belongs_to_system(object, &image))
+		return 0;
+
+	int err = find_map(object, &image, &map, cause);
+
+	if (err || map.count)
+		xp_origin_settle_path(object, &image);
+	if (err || !map.count)
+		return err;
+	if (allocate(object, &map)) {
+		*cause = "there is no memory for its " XP_MAP_SECTION;
+		return -ENOMEM;
+	}
+
+	object->state->image = image;
+	object->fingerprint =
+		mix_bytes(object->fingerprint, object->build_id, object->build_id_size);
+	for (uint32_t i = 0; i < map.count; i++) {
+		struct xp_map_entry entry = xp_map_entry(&map, i);
+
+		if (entry.kind > XP_SLED_TYPED_EVENT) {
+			xp_object_close(object);
+			*cause = "its " XP_MAP_SECTION " has an unknown sled kind";
+			return -ENOEXEC;
+		}
+		add_entry(object, &entry);
+	}
+	drop_repeats(object);
+	return 0;
+}
+
+int xp_object_open(struct xp_object *object, const struct dl_phdr_info *info, const char **cause)
+{
+	int saved_errno = errno; /* getauxval() sets it for a missing entry */
+	int err = open_object(object, info, cause);
+
+	errno = saved_errno;
+	return err;
+}
+
+void xp_object_close(struct xp_object *object)
+{
+	if (object->state)
+		xp_pages_free(object->state, object->state->size);
+	object->state = NULL;
+	object->functions = NULL;
+	object->function_count = 0;
+	object->sled_count = 0;
+}

@@ -1,0 +1,114 @@
+/*
+ * What differs between CPUs: plain functions over bytes, which touch no live code and are built
+ * for every host.
+ *
+ * A sled has a head, which one aligned store switches between dormant and live, and a body, which
+ * the dormant head skips. Its state is read from these bytes alone.
+ */
+#ifndef XP_PATCHER_SLED_H
+#define XP_PATCHER_SLED_H
+
+#include "patcher/map.h"
+
+#define XP_SLED_SIGNATURE_SIZE 8
+#define XP_SLED_MAX_SIZE       36
+#define XP_SLED_MAX_UPDATES    2
+#define XP_STUBS_MAX_SIZE      1024
+
+/* The members of struct xp_targets, in order. */
+enum xp_target {
+	XP_TARGET_ENTRY,
+	XP_TARGET_EXIT,
+	XP_TARGET_TAIL,
+	XP_TARGET_TAIL_KEEPING_FLAGS,
+	XP_TARGET_CUSTOM_EVENT,
+	XP_TARGET_TYPED_EVENT,
+	XP_TARGET_COUNT,
+};
+
+enum xp_sled_state {
+	XP_SLED_IS_DORMANT,
+	XP_SLED_IS_LIVE,
+	XP_SLED_IS_FOREIGN,
+	XP_SLED_IS_UNKNOWN,
+	XP_SLED_IS_UNSAFE,
+};
+
+struct xp_sled {
+	const uint8_t *code;
+	size_t room; /* readable bytes at @code */
+	uint64_t address;
+	enum xp_sled_kind kind;
+	uint64_t stubs; /* the address of the stubs in reach, or 0 */
+};
+
+/* One aligned store of 1, 2 or 4 bytes. */
+struct xp_sled_store {
+	uint8_t offset;
+	uint8_t size;
+	uint32_t value;
+};
+
+/* What must happen to a sled's body before its head may be live. Both parts can be empty. */
+struct xp_sled_edit {
+	/* Only where no thread can be: bytes to copy to just after the head. */
+	uint8_t body_size;
+	uint8_t body[XP_SLED_MAX_SIZE];
+	/* Safe under running threads, each by itself. */
+	uint8_t update_count;
+	struct xp_sled_store updates[XP_SLED_MAX_UPDATES];
+};
+
+struct xp_sled_ops {
+	uint16_t machine;
+	uint8_t head_size; /* also every sled's alignment */
+	/* Bit N: sleds of kind N reach their target through a stub, at most @reach bytes away. */
+	uint8_t stub_kinds;
+	uint32_t reach;
+	/* Code has this PROT_* flag too, if bit 0 of this GNU property is set. */
+	uint32_t guard_property;
+	int guard_protection;
+
+	/* Do these XP_SLED_SIGNATURE_SIZE bytes begin a sled, in any state? */
+	bool (*resembles)(const uint8_t *code);
+	/* The kind that the code after the sled shows it to be. May be NULL. */
+	enum xp_sled_kind (*classify)(const struct xp_sled *sled);
+	enum xp_sled_state (*inspect)(const struct xp_sled *sled);
+	/*
+	 * For a dormant or live sled: fill in the zeroed @edit so that the sled hands @word to its
+	 * one of @targets. Return: @state, or why that cannot be done.
+	 */
+	enum xp_sled_state (*encode)(const struct xp_sled *sled, enum xp_sled_state state,
+				     uint32_t word, const uint64_t *targets,
+				     struct xp_sled_edit *edit);
+	uint32_t (*head)(enum xp_sled_kind kind, bool live);
+	/* Code that finds XP_TARGET_COUNT 64-bit targets @slots bytes after its start. */
+	void (*encode_stubs)(uint8_t *code, uint32_t slots);
+};
+
+extern const struct xp_sled_ops xp_sleds_x86_64;
+extern const struct xp_sled_ops xp_sleds_aarch64;
+extern const struct xp_sled_ops xp_sleds_arm;
+
+/* Return: NULL for a machine whose sleds we cannot patch. */
+const struct xp_sled_ops *xp_sled_ops_for(uint16_t machine);
+
+enum xp_target xp_sled_target(enum xp_sled_kind kind);
+
+static inline bool xp_sled_is_event(enum xp_sled_kind kind)
+{
+	return kind >= XP_SLED_CUSTOM_EVENT;
+}
+
+static inline bool xp_sled_leaves(enum xp_sled_kind kind)
+{
+	return kind == XP_SLED_EXIT || kind == XP_SLED_TAIL;
+}
+
+/* For encoders: add an update, unless the sled holds that value already. */
+void xp_sled_update(struct xp_sled_edit *edit, const struct xp_sled *sled,
+		    struct xp_sled_store store);
+/* For encoders: do the 32-bit words from @first to @last all equal @value? */
+bool xp_sled_words_are(const struct xp_sled *sled, size_t first, size_t last, uint32_t value);
+
+#endif

@@ -1,0 +1,84 @@
+#include "patcher/window.h"
+
+#include "patcher/bytes.h"
+#include "patcher/mappings.h"
+#include "patcher/object_state.h"
+#include "patcher/sys.h"
+
+#include <errno.h>
+#include <sys/mman.h>
+
+static int find_guard(const struct xp_elf *image)
+{
+	const struct xp_sled_ops *ops = XP_NATIVE_OPS;
+	uint32_t size;
+	const uint8_t *properties = xp_elf_gnu_note(image, NT_GNU_PROPERTY_TYPE_0, &size);
+
+	/* Each is a type, a size, and data padded to 8 bytes. */
+	for (uint64_t at = 0; at + 12 <= size;
+	     at += 8 + (((uint64_t)xp_get32(properties + at + 4) + 7) & ~7ull)) {
+		if (xp_get32(properties + at) == ops->guard_property)
+			return xp_get32(properties + at + 8) & 1 ? ops->guard_protection : 0;
+	}
+	return 0;
+}
+
+/* Past the limit, the last part takes in the rest, with the rights of all of it. */
+static void add_part(void *context, const struct xp_mapping *mapping)
+{
+	struct xp_window *window = context;
+	unsigned count = window->part_count;
+
+	if (!count || (count < XP_WINDOW_MAX_PARTS &&
+		       window->parts[count - 1].protection != mapping->protection))
+		window->part_count = ++count;
+	window->parts[count - 1].end = mapping->end;
+	window->parts[count - 1].protection |= mapping->protection;
+}
+
+static int protect(const struct xp_window *window, uintptr_t start, uintptr_t end, int protection)
+{
+	return xp_sys_mprotect((void *)start, end - start, protection | window->guard);
+}
+
+int xp_window_open(struct xp_window *window, const struct xp_object *object, unsigned segment)
+{
+	const ElfW(Phdr) *header = &object->segments[segment];
+	uintptr_t start = object->bias + header->p_vaddr;
+	const int all = PROT_READ | PROT_WRITE | PROT_EXEC;
+
+	*window = (struct xp_window){
+		.start = start & ~(xp_page_size() - 1),
+		.end = xp_page_align(start + header->p_filesz),
+		.guard = find_guard(&object->state->image),
+	};
+	xp_mappings_visit(window->start, window->end, add_part, window);
+	if (!window->part_count)
+		window->parts[window->part_count++].protection =
+			header->p_flags & PF_W ? all : PROT_READ | PROT_EXEC;
+	window->parts[window->part_count - 1].end = window->end;
+
+	int err = protect(window, window->start, window->end, all);
+
+	if (err == -EINVAL && window->guard) { /* this CPU lacks the feature */
+		window->guard = 0;
+		err = protect(window, window->start, window->end, all);
+	}
+	if (err)
+		xp_window_close(window);
+	return err;
+}
+
+int xp_window_close(const struct xp_window *window)
+{
+	uintptr_t start = window->start;
+	int first_err = 0;
+
+	for (unsigned i = 0; i < window->part_count; i++) {
+		int err = protect(window, start, window->parts[i].end, window->parts[i].protection);
+
+		first_err = first_err ? first_err : err;
+		start = window->parts[i].end;
+	}
+	return first_err;
+}
