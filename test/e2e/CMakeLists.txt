@@ -12,19 +12,6 @@ function(xp_borrow variable target file)
   set(${variable} "${PROJECT_BINARY_DIR}/plain/${file}" PARENT_SCOPE)
 endfunction()
 
-foreach(python /usr/bin/python3 python3)
-  if(NOT XP_PYTHON)
-    execute_process(COMMAND ${python} -c "import pytest" RESULT_VARIABLE status ERROR_QUIET)
-    if(status EQUAL 0)
-      set(XP_PYTHON ${python} CACHE STRING "A Python that has pytest" FORCE)
-    endif()
-  endif()
-endforeach()
-if(NOT XP_PYTHON)
-  xp_skip_tests(e2e pytest)
-  return()
-endif()
-
 set(XP_HOST_TOOL "" CACHE FILEPATH "In a cross build, an xray-trace that runs on this machine")
 set(XP_PLAIN_LIBRARY "" CACHE FILEPATH "In a sanitizer build, a libxray_preload.so without them")
 
@@ -53,6 +40,19 @@ sanitized = @XP_SANITIZE@
 library = @library@
 tool = @tool@
 ]])
+
+foreach(python /usr/bin/python3 python3)
+  if(NOT XP_PYTHON)
+    execute_process(COMMAND ${python} -c "import pytest" RESULT_VARIABLE status ERROR_QUIET)
+    if(status EQUAL 0)
+      set(XP_PYTHON ${python} CACHE STRING "A Python that has pytest" FORCE)
+    endif()
+  endif()
+endforeach()
+if(NOT XP_PYTHON)
+  xp_skip_tests(e2e pytest)
+  return()
+endif()
 
 function(xp_pytest name label)
   add_test(NAME ${label}.${name} WORKING_DIRECTORY "${CMAKE_CURRENT_SOURCE_DIR}"

@@ -1,0 +1,49 @@
+"""Instructions per event, counted in qemu's log of every instruction that a program runs."""
+
+import re
+from dataclasses import replace
+from functools import partial
+from itertools import pairwise
+from statistics import median
+
+from measure import PROGRAMS, Goals, Setup
+from target import Target, need
+
+CALLS = 300
+CLOCKS = {"x86_64": ("precise", "fast"), "aarch64": ("precise", "fast"), "arm": ("precise",)}
+STEP = re.compile(r"^Trace \d+: \S+ \[[0-9a-f]+/([0-9a-f]+)/.*\] ?(.*)$", re.MULTILINE)
+LIBC = re.compile(r"^([0-9a-f]+)-([0-9a-f]+) .*(?:/libc\.so\.6|\[vdso\])$", re.MULTILINE)
+
+
+def per_call(setup: Setup, target: Target, options: str | None) -> float:
+    """The median count from one call to the next, less the C library's, which is the clock."""
+    program = target.compile(PROGRAMS / "calls.c")
+    if not target.emulator:
+        target = replace(target, emulator=[need(f"qemu-{target.cpu}"), "-cpu", "max"])
+
+    with setup.scratch(target=target) as xp:
+        single_step = ("-singlestep", "-d", "exec,nochain", "-D", "log")
+        maps = xp.run(program, "-m", CALLS, options=options, qemu=single_step).stderr
+        if options:
+            assert xp.calls(*xp.traces())["main/empty"] == CALLS, "the calls were not traced"
+        log = (xp.dir / "log").read_text()
+
+    libc = [range(int(start, 16), int(end, 16)) for start, end in LIBC.findall(maps)]
+    steps = [(int(pc, 16), symbol) for pc, symbol in STEP.findall(log)]
+    entry = min(pc for pc, symbol in steps if symbol == "empty")
+    own = [pc for pc, _ in steps if not any(pc in mapping for mapping in libc)]
+    return median(b - a for a, b in pairwise(i for i, pc in enumerate(own) if pc == entry))
+
+
+def instructions(setup: Setup) -> None:
+    """Instructions per event, besides the clock's own"""
+
+    def per_event(target: Target, clock: str) -> float:
+        traced = per_call(setup, target, f"patch=1 clock={clock}")
+        return (traced - per_call(setup, target, None)) / 2
+
+    goals = Goals()
+    for target in (setup.target, *setup.cross):
+        for clock in CLOCKS[target.cpu]:
+            measure = f"{target.cpu}, `clock={clock}`"
+            goals.row(measure, partial(per_event, target, clock), "", at_most=50)
