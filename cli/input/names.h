@@ -19,6 +19,8 @@ struct xp_source {
 };
 
 struct xp_source xp_function_source(struct xp_input *input, uint32_t function);
+/* For a user who asked for sources: say, once for each module, why it has none. */
+void xp_function_explain_no_source(struct xp_input *input, uint32_t function);
 
 /* Return: allocated; "parse+0x1c (app, parse.c:12)", or as much of that as is known. */
 char *xp_native_frame_name(struct xp_input *input, const struct xp_native_frame *frame);

@@ -1,0 +1,164 @@
+#include "cli/analysis/call_tree.h"
+
+#include "cli/analysis/profile.h"
+#include "cli/support/memory.h"
+#include "cli/support/message.h"
+#include "cli/support/order.h"
+
+#include <stdlib.h>
+
+struct builder {
+	struct xp_call_tree *tree;
+	bool by_thread;
+};
+
+void xp_call_tree_init(struct xp_call_tree *tree)
+{
+	*tree = (struct xp_call_tree){ .count = 1 };
+	XP_RESERVE(tree->nodes, tree->capacity, 1);
+	tree->nodes[0] = (struct xp_node){ .function = XP_NONE, .thread = XP_NONE };
+}
+
+uint32_t xp_call_tree_add_child(struct xp_call_tree *tree, uint32_t parent, uint32_t function)
+{
+	uint32_t node = tree->count++;
+
+	if (node == XP_NODES_MAX)
+		xp_die("the trace has more than %u call paths; narrow it with --min-duration, "
+		       "--exclude, --thread or --since",
+		       XP_NODES_MAX);
+	XP_RESERVE(tree->nodes, tree->capacity, tree->count);
+	tree->nodes[node] = (struct xp_node){
+		.function = function,
+		.parent = parent,
+		.thread = tree->nodes[parent].thread,
+	};
+	xp_index_add(&tree->children, parent, function, node);
+	return node;
+}
+
+static uint32_t root_of(const struct builder *builder, uint32_t thread)
+{
+	uint32_t node;
+
+	if (!builder->by_thread)
+		return 0;
+	node = xp_call_tree_child(builder->tree, 0, thread);
+	builder->tree->nodes[node].function = XP_NONE;
+	builder->tree->nodes[node].thread = thread;
+	return node;
+}
+
+static void enter(void *context, const struct xp_track *track, struct xp_call *call)
+{
+	const struct builder *builder = context;
+	uint32_t parent = track->depth > 1 ? (uint32_t)track->calls[track->depth - 2].user :
+					     root_of(builder, track->thread);
+
+	call->user = xp_call_tree_child(builder->tree, parent, call->function);
+}
+
+static void leave(void *context, const struct xp_track *track, struct xp_call *call)
+{
+	const struct builder *builder = context;
+	struct xp_node *node = &builder->tree->nodes[call->user];
+
+	(void)track;
+	node->calls += !(call->flags & XP_CALL_INHERITED);
+	node->flags |= call->flags;
+	node->total_ns += call->total_ns;
+	node->self_ns += call->self_ns;
+}
+
+static void add_profiles(const struct builder *builder, const struct xp_input *input)
+{
+	const struct xp_trace *trace = input->trace;
+	uint64_t *totals = xp_profile_totals(trace);
+	/* For a hidden path, the node of the nearest one shown above it; 0 if there is none. */
+	uint32_t *nodes = xp_alloc(trace->path_count, sizeof(*nodes));
+
+	for (uint32_t i = 0; i < trace->path_count; i++) {
+		const struct xp_path *path = &trace->paths[i];
+		struct xp_node *node;
+
+		nodes[i] = path->parent == XP_NONE ? 0 : nodes[path->parent];
+		if (!xp_profile_shows(input, path))
+			continue;
+		nodes[i] = xp_call_tree_child(builder->tree, nodes[i] ?: root_of(builder, path->thread),
+					      path->function);
+		node = &builder->tree->nodes[nodes[i]];
+		node->calls += path->calls;
+		node->flags |= path->calls ? 0 : XP_CALL_INHERITED;
+		node->total_ns += totals[i];
+		node->self_ns += path->self_ns;
+	}
+	free(nodes);
+	free(totals);
+}
+
+struct rank {
+	uint64_t total_ns;
+	uint32_t node;
+};
+
+static int shortest_first(const void *left, const void *right)
+{
+	const struct rank *a = left, *b = right;
+
+	return XP_RISING(a->total_ns, b->total_ns) ?: XP_FALLING(a->node, b->node);
+}
+
+void xp_call_tree_finish(struct xp_call_tree *tree)
+{
+	struct rank *ranks = xp_alloc(tree->count, sizeof(*ranks));
+	struct xp_node *nodes = tree->nodes;
+
+	xp_index_free(&tree->children);
+	for (uint32_t i = tree->count - 1; i > 0; i--) {
+		if (nodes[nodes[i].parent].function == XP_NONE)
+			nodes[nodes[i].parent].total_ns += nodes[i].total_ns;
+		ranks[i] = (struct rank){ nodes[i].total_ns, i };
+	}
+	qsort(ranks + 1, tree->count - 1, sizeof(*ranks), shortest_first);
+	for (uint32_t i = 1; i < tree->count; i++) {
+		struct xp_node *node = &nodes[ranks[i].node];
+
+		node->next_sibling = nodes[node->parent].first_child;
+		nodes[node->parent].first_child = ranks[i].node;
+	}
+	free(ranks);
+}
+
+bool xp_call_tree_build(struct xp_call_tree *tree, struct xp_input *input, bool by_thread)
+{
+	struct builder builder = { tree, by_thread };
+	const struct xp_visitor visitor = { .enter = enter, .leave = leave, .context = &builder };
+
+	xp_call_tree_init(tree);
+	if (!xp_input_replay(input, NULL, &visitor)) {
+		xp_call_tree_free(tree);
+		return false;
+	}
+	add_profiles(&builder, input);
+	xp_call_tree_finish(tree);
+	return true;
+}
+
+uint32_t xp_call_tree_next(const struct xp_call_tree *tree, uint32_t node, bool descend,
+			   uint32_t *depth)
+{
+	if (descend && tree->nodes[node].first_child) {
+		++*depth;
+		return tree->nodes[node].first_child;
+	}
+	for (; node && !tree->nodes[node].next_sibling; --*depth)
+		node = tree->nodes[node].parent;
+	return tree->nodes[node].next_sibling;
+}
+
+void xp_call_tree_free(struct xp_call_tree *tree)
+{
+	xp_index_free(&tree->children);
+	free(tree->nodes);
+	*tree = (struct xp_call_tree){ 0 };
+}

@@ -1,0 +1,225 @@
+#include "cli/analysis/stats.h"
+
+#include "cli/analysis/profile.h"
+#include "cli/input/selection.h"
+#include "cli/support/index.h"
+#include "cli/support/memory.h"
+
+#include <stdlib.h>
+#include <sys/param.h>
+
+/* The flags that take a call off the fast path. */
+#define UNUSUAL (XP_CALL_PARTLY_SEEN | XP_CALL_UNWOUND)
+
+struct collector {
+	struct xp_stats_row *rows; /* row 0 is unused, so that 0 can mean none */
+	uint32_t *row_of;	   /* by function or module */
+	size_t count, capacity;
+	enum xp_grouping grouping;
+	struct xp_index by_thread;
+	uint32_t *modules;	     /* of each function; one past the last for none */
+	struct xp_index open_places; /* from a track and a module to a place in open_calls */
+	uint32_t *open_calls;
+	size_t open_capacity;
+	struct xp_histogram *unfinished; /* by row */
+	size_t unfinished_capacity;
+};
+
+static uint32_t add_row(struct collector *collector, uint32_t function, uint32_t thread)
+{
+	XP_RESERVE(collector->rows, collector->capacity, collector->count + 1);
+	collector->rows[collector->count] =
+		(struct xp_stats_row){ .function = function, .thread = thread, .min_ns = UINT64_MAX };
+	return (uint32_t)collector->count++;
+}
+
+static uint32_t find_row(struct collector *collector, uint32_t function, uint32_t thread)
+{
+	uint32_t key = collector->modules ? collector->modules[function] : function;
+	uint32_t row;
+
+	if (collector->grouping != XP_BY_THREAD) {
+		if (!collector->row_of[key])
+			collector->row_of[key] = add_row(collector, function, XP_NONE);
+		return collector->row_of[key];
+	}
+	row = xp_index_find(&collector->by_thread, function, thread);
+	if (!row) {
+		row = add_row(collector, function, thread);
+		xp_index_add(&collector->by_thread, function, thread, row);
+	}
+	return row;
+}
+
+static void count_call(struct collector *collector, uint32_t index, const struct xp_call *call,
+		       bool is_outermost)
+{
+	struct xp_stats_row *row = &collector->rows[index];
+
+	row->total_ns += is_outermost ? call->total_ns : 0;
+	row->self_ns += call->self_ns;
+	row->unwound += !!(call->flags & XP_CALL_UNWOUND);
+	if (call->flags & XP_CALL_INHERITED) {
+		row->inherited++;
+	} else if (call->flags & XP_CALL_PARTLY_SEEN) {
+		row->calls++;
+		row->open += !(call->flags & XP_CALL_MUTED);
+		XP_RESERVE(collector->unfinished, collector->unfinished_capacity, (size_t)index + 1);
+		xp_histogram_add(&collector->unfinished[index], call->total_ns);
+	} else {
+		xp_histogram_add(&row->durations, call->total_ns);
+	}
+}
+
+__attribute__((noinline)) static void leave(void *context, const struct xp_track *track,
+					    struct xp_call *call)
+{
+	count_call(context, find_row(context, call->function, track->thread), call,
+		   !(call->flags & XP_CALL_RECURSIVE));
+}
+
+/* What "report" spends its time in. */
+static void leave_quickly(void *context, const struct xp_track *track, struct xp_call *call)
+{
+	const struct collector *collector = context;
+	uint32_t index = collector->row_of[call->function];
+	struct xp_stats_row *row = &collector->rows[index];
+	uint64_t total_ns = call->total_ns;
+
+	if (__builtin_expect(!index || call->flags & UNUSUAL, 0)) {
+		leave(context, track, call);
+		return;
+	}
+	row->total_ns += total_ns & -(uint64_t)!(call->flags & XP_CALL_RECURSIVE);
+	row->self_ns += call->self_ns;
+	xp_histogram_add(&row->durations, total_ns);
+}
+
+static void enter_module(void *context, const struct xp_track *track, struct xp_call *call)
+{
+	struct collector *collector = context;
+	uint32_t module = collector->modules[call->function];
+
+	call->user = xp_index_find(&collector->open_places, track->number, module);
+	if (!call->user) {
+		call->user = collector->open_places.count + 1;
+		xp_index_add(&collector->open_places, track->number, module, (uint32_t)call->user);
+		XP_RESERVE(collector->open_calls, collector->open_capacity, call->user + 1);
+	}
+	collector->open_calls[call->user]++;
+}
+
+static void leave_module(void *context, const struct xp_track *track, struct xp_call *call)
+{
+	struct collector *collector = context;
+
+	count_call(collector, find_row(collector, call->function, track->thread), call,
+		   !--collector->open_calls[call->user]);
+}
+
+static void add_profiles(struct collector *collector, const struct xp_input *input)
+{
+	const struct xp_trace *trace = input->trace;
+	uint32_t key_count = MAX(trace->function_count, trace->module_count + 1);
+	uint32_t *keys = xp_alloc(trace->function_count, sizeof(*keys));
+	uint64_t *totals = xp_profile_totals(trace);
+	bool *repeats;
+
+	/* A hidden function must not make its module's other ones look like inner calls. */
+	for (uint32_t i = 0; i < trace->function_count; i++) {
+		keys[i] = collector->modules ? collector->modules[i] : i;
+		if (!xp_selection_has_function(input->selection, i))
+			keys[i] = key_count;
+	}
+	repeats = xp_profile_repeats(trace, keys, key_count + 1);
+	for (uint32_t i = 0; i < trace->path_count; i++) {
+		const struct xp_path *path = &trace->paths[i];
+		struct xp_stats_row *row;
+		uint32_t index;
+
+		if (!xp_profile_shows(input, path))
+			continue;
+		index = find_row(collector, path->function, path->thread);
+		row = &collector->rows[index];
+		row->profiled = true;
+		row->calls += path->calls;
+		row->inherited += !path->calls;
+		row->total_ns += repeats[i] ? 0 : totals[i];
+		row->self_ns += path->self_ns;
+		row->min_ns = MIN(row->min_ns, path->min_ns);
+		if (path->min_ns != UINT64_MAX)
+			row->max_ns = MAX(row->max_ns, path->max_ns);
+		else
+			row->open += !!path->calls;
+	}
+	free(repeats);
+	free(totals);
+	free(keys);
+}
+
+/* @unfinished is freed, or goes to the row. */
+static void finish_row(struct xp_stats_row *row, struct xp_histogram *unfinished)
+{
+	row->calls += row->durations.count;
+	row->max_ns = MAX(row->max_ns, MAX(row->durations.max, unfinished->max));
+	if (row->durations.count || row->min_ns != UINT64_MAX)
+		xp_histogram_free(unfinished);
+	else
+		row->durations = *unfinished;
+	if (row->durations.count)
+		row->min_ns = MIN(row->min_ns, row->durations.min);
+}
+
+static void finish(struct xp_stats *stats, struct collector *collector)
+{
+	XP_RESERVE(collector->unfinished, collector->unfinished_capacity, collector->count);
+	*stats = (struct xp_stats){ .rows = collector->rows, .count = collector->count - 1 };
+	for (size_t i = 0; i < stats->count; i++) {
+		stats->rows[i] = stats->rows[i + 1];
+		finish_row(&stats->rows[i], &collector->unfinished[i + 1]);
+		stats->self_ns += stats->rows[i].self_ns;
+		stats->calls += stats->rows[i].calls;
+	}
+	xp_index_free(&collector->by_thread);
+	xp_index_free(&collector->open_places);
+	free(collector->unfinished);
+	free(collector->open_calls);
+	free(collector->modules);
+	free(collector->row_of);
+}
+
+bool xp_stats_collect(struct xp_stats *stats, struct xp_input *input, enum xp_grouping grouping)
+{
+	const struct xp_trace *trace = input->trace;
+	struct collector collector = { .grouping = grouping };
+	struct xp_visitor visitor = { .leave = leave_quickly, .context = &collector };
+	bool read;
+
+	collector.row_of =
+		xp_alloc(MAX(trace->function_count, trace->module_count + 1), sizeof(uint32_t));
+	add_row(&collector, XP_NONE, XP_NONE);
+	if (grouping == XP_BY_THREAD)
+		visitor.leave = leave;
+	if (grouping == XP_BY_MODULE) {
+		visitor.enter = enter_module;
+		visitor.leave = leave_module;
+		collector.modules = xp_alloc(trace->function_count, sizeof(uint32_t));
+		for (uint32_t i = 0; i < trace->function_count; i++)
+			collector.modules[i] = MIN(trace->functions[i].module, trace->module_count);
+	}
+	read = xp_input_replay(input, NULL, &visitor);
+	if (read && trace->path_count)
+		add_profiles(&collector, input);
+	finish(stats, &collector);
+	if (!read)
+		xp_stats_free(stats);
+	return read;
+}
+
+void xp_stats_free(struct xp_stats *stats)
+{
+	for (size_t i = 0; i < stats->count; i++)
+		xp_histogram_free(&stats->rows[i].durations);
+	free(stats->rows);
+	*stats = (struct xp_stats){ 0 };
+}

@@ -1,0 +1,32 @@
+/* Finds the files on this machine that describe a module of a trace. Never uses the network. */
+#ifndef XP_CLI_INPUT_DEBUG_FILE_H
+#define XP_CLI_INPUT_DEBUG_FILE_H
+
+#include "cli/command.h"
+#include "logfmt/trace.h"
+
+#include <libelf.h>
+
+/* Either may be NULL, and both may be the same. */
+struct xp_debug_files {
+	Elf *symbols;
+	Elf *lines;
+	char *refused; /* a file in a likely place that is of another build, or NULL */
+};
+
+/*
+ * Look in the binary itself, then by build id and debug link, then anywhere under @dirs. A file
+ * counts only if its build id is the module's. A module without one needs a file in which each of
+ * its functions begins where the trace says.
+ */
+void xp_debug_files_find(struct xp_debug_files *files, const struct xp_trace *trace,
+			 const struct xp_module *module, const struct xp_strings *dirs);
+void xp_debug_files_close(struct xp_debug_files *files);
+
+struct xp_build_id_text {
+	char text[2 * XP_BUILD_ID_MAX + 1];
+};
+
+struct xp_build_id_text xp_build_id_text(const struct xp_module *module);
+
+#endif

@@ -1,0 +1,17 @@
+/* What a trace lacks, in words. diagnosis.c also has xp_input_explain_empty(). */
+#ifndef XP_CLI_INPUT_DIAGNOSIS_H
+#define XP_CLI_INPUT_DIAGNOSIS_H
+
+#include "logfmt/trace.h"
+
+struct xp_fault_words {
+	const char *key; /* for JSON */
+	const char *cause;
+};
+
+struct xp_fault_words xp_fault_words(uint32_t fault);
+
+/* Warn of lost events, of faults, and of programs that did not end in order. */
+void xp_warn_of_gaps(const struct xp_trace *trace);
+
+#endif

@@ -1,0 +1,198 @@
+#include "cli/input/input.h"
+
+#include "cli/input/diagnosis.h"
+#include "cli/input/names.h"
+#include "cli/input/sieve.h"
+#include "cli/support/memory.h"
+#include "cli/support/message.h"
+#include "cli/support/output.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+static struct xp_selection typed = { .until_ns = UINT64_MAX };
+static struct xp_strings debug_dirs;
+static bool no_demangle;
+
+const struct xp_flag xp_input_flags[] = {
+	{ .name = "thread",
+	  .value = "TID|NAME",
+	  .help = "Only these threads: ids, or globs over their names",
+	  .type = XP_FLAG_LIST,
+	  .target = &typed.threads,
+	  .alias = "tid" },
+	{ .name = "pid",
+	  .value = "PID",
+	  .help = "Only these processes",
+	  .type = XP_FLAG_LIST,
+	  .target = &typed.pids },
+	{ .name = "filter",
+	  .value = "GLOB",
+	  .help = "Only these functions: globs over raw or demangled names, parted by commas, "
+		  "each with an optional @MODULE",
+	  .type = XP_FLAG_LIST,
+	  .target = &typed.filters },
+	{ .name = "exclude",
+	  .value = "GLOB",
+	  .help = "Leave out these functions",
+	  .type = XP_FLAG_LIST,
+	  .target = &typed.excludes },
+	{ .name = "since",
+	  .value = "TIME",
+	  .help = "Begin this long after the start of the trace, as in 1.5s or 200ms",
+	  .type = XP_FLAG_TIME,
+	  .target = &typed.since_ns },
+	{ .name = "until",
+	  .value = "TIME",
+	  .help = "End this long after the start of the trace",
+	  .type = XP_FLAG_TIME,
+	  .target = &typed.until_ns },
+	{ .name = "min-duration",
+	  .value = "TIME",
+	  .help = "Leave out shorter calls; their time counts as their caller's own",
+	  .type = XP_FLAG_TIME,
+	  .target = &typed.min_duration_ns },
+	{ .name = "debug-dir",
+	  .value = "DIR",
+	  .help = "Look here too for the debug files of stripped programs",
+	  .type = XP_FLAG_LIST,
+	  .target = &debug_dirs },
+	{ .name = "no-demangle", .help = "Show names as the linker saw them", .target = &no_demangle },
+	{ 0 },
+};
+
+static void show_warning(void *context, const char *text)
+{
+	(void)context;
+	xp_warn("%s", text);
+}
+
+static void show_progress(void *context, uint64_t done, uint64_t total)
+{
+	const struct xp_input *input = context;
+
+	/* Where SIGPIPE is ignored, this is what ends the work for a reader that has gone. */
+	if (ferror(stdout))
+		exit(xp_output_flush_stdout() ? XP_EXIT_DONE : XP_EXIT_FAILED);
+	if (!input->hide_progress)
+		xp_progress("Reading", done, total);
+}
+
+static int check_flags(int count)
+{
+	if (!count)
+		return xp_usage_error("name a trace file");
+	if (typed.since_ns > typed.until_ns)
+		return xp_usage_error("--since is later than --until");
+	for (size_t i = 0; i < typed.pids.count; i++) {
+		const char *pids = typed.pids.items[i];
+
+		if (!*pids || pids[strspn(pids, "0123456789, ")])
+			return xp_usage_error("--pid needs process ids, not '%s'", pids);
+	}
+	for (size_t i = 0; i < debug_dirs.count; i++) {
+		if (access(debug_dirs.items[i], F_OK))
+			xp_warn("--debug-dir %s: %m", debug_dirs.items[i]);
+	}
+	return XP_EXIT_DONE;
+}
+
+int xp_input_open(struct xp_input *input, int count, char **paths)
+{
+	struct xp_open_options options = {
+		.warn = show_warning,
+		.progress = show_progress,
+		.context = input,
+	};
+	struct xp_error error;
+	int status = check_flags(count);
+
+	*input = (struct xp_input){ 0 };
+	if (status)
+		return status;
+	input->trace = xp_trace_open((const char *const *)paths, (size_t)count, &options, &error);
+	xp_progress_end();
+	if (!input->trace)
+		return xp_fail("%s", error.text);
+	for (int i = 0; i < count; i++)
+		xp_output_protect(paths[i]);
+	input->names = xp_names_create(input->trace, &debug_dirs, !no_demangle);
+	input->selection = xp_alloc(1, sizeof(typed));
+	*input->selection = typed;
+	if (input->trace->path_count &&
+	    (xp_selection_has_window(&typed) || typed.min_duration_ns)) {
+		xp_input_close(input);
+		return xp_fail("--since, --until and --min-duration need single calls, but a "
+			       "mode=profile trace holds only totals");
+	}
+	xp_selection_resolve(input->selection, input);
+	return XP_EXIT_DONE;
+}
+
+void xp_input_close(struct xp_input *input)
+{
+	free(input->selection->functions);
+	free(input->selection);
+	xp_names_destroy(input->names);
+	xp_trace_close(input->trace);
+	*input = (struct xp_input){ 0 };
+}
+
+/* The replay passes its visitor's context, which is the command's; the flags are the same for all. */
+static bool wants_thread(void *context, const struct xp_thread *thread)
+{
+	(void)context;
+	return xp_selection_has_thread(&typed, thread);
+}
+
+bool xp_input_replay(struct xp_input *input, const struct xp_replay_options *options,
+		     const struct xp_visitor *visitor)
+{
+	const struct xp_selection *selection = input->selection;
+	struct xp_replay_options narrowed = { .min_duration_ns = selection->min_duration_ns };
+	struct xp_visitor first = *visitor;
+	struct xp_sieve *sieve = NULL;
+	struct xp_error error;
+	int failure;
+
+	if (selection->functions || xp_selection_has_window(selection))
+		sieve = xp_sieve_create(selection, input->trace->start_ns, visitor, &first);
+	if (selection->threads.count || selection->pids.count)
+		narrowed.wants_thread = wants_thread;
+	narrowed.by_time = options && options->by_time;
+	/* The last events of a selection can lie anywhere in the trace. */
+	if (options && !sieve && !selection->min_duration_ns)
+		narrowed.last_events = options->last_events;
+
+	failure = xp_trace_replay(input->trace, &narrowed, &first, &error);
+	xp_progress_end();
+	if (sieve)
+		xp_sieve_destroy(sieve);
+	if (failure) {
+		xp_fail("%s", error.text);
+		return false;
+	}
+	if (!input->warned)
+		xp_warn_of_gaps(input->trace);
+	input->warned = true;
+	return true;
+}
+
+bool xp_input_require_events(const struct xp_input *input, const char *what)
+{
+	const struct xp_trace *trace = input->trace;
+	uint32_t profiles = 0;
+
+	for (uint32_t i = 0; i < trace->file_count; i++)
+		profiles += trace->files[i].header.mode == XP_MODE_PROFILE;
+	if (profiles == trace->file_count) {
+		xp_fail("%s needs single calls, but %s was recorded with mode=profile and holds "
+			"only totals. Use report or tree, or record with mode=stream or mode=ring",
+			what, trace->files[0].path);
+		return false;
+	}
+	if (profiles)
+		xp_warn("%s needs single calls, and leaves out the mode=profile traces", what);
+	return true;
+}

@@ -1,0 +1,228 @@
+#include "cli/input/names.h"
+
+#include "cli/input/debug_file.h"
+#include "cli/input/symbols.h"
+#include "cli/support/demangle.h"
+#include "cli/support/memory.h"
+#include "cli/support/message.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define LLVM_OBJECT_SHIFT 24
+
+/* Files are looked for only when the trace itself does not have the answer. */
+struct module_names {
+	struct xp_debug_files files;
+	struct xp_symbols symbols;
+	struct xp_lines lines;
+	bool searched;
+	bool lines_loaded;
+	bool warned;
+};
+
+struct xp_names {
+	const struct xp_trace *trace;
+	const struct xp_strings *debug_dirs;
+	bool demangle;
+	char **functions;
+	struct module_names *modules;
+};
+
+struct xp_names *xp_names_create(const struct xp_trace *trace, const struct xp_strings *debug_dirs,
+				 bool demangle)
+{
+	struct xp_names *names = xp_alloc(1, sizeof(*names));
+
+	*names = (struct xp_names){
+		.trace = trace,
+		.debug_dirs = debug_dirs,
+		.demangle = demangle,
+		.functions = (char **)xp_alloc(trace->function_count, sizeof(char *)),
+		.modules = xp_alloc(trace->module_count, sizeof(*names->modules)),
+	};
+	return names;
+}
+
+void xp_names_destroy(struct xp_names *names)
+{
+	for (uint32_t i = 0; i < names->trace->function_count; i++)
+		free(names->functions[i]);
+	for (uint32_t i = 0; i < names->trace->module_count; i++) {
+		xp_lines_free(&names->modules[i].lines);
+		xp_symbols_free(&names->modules[i].symbols);
+		xp_debug_files_close(&names->modules[i].files);
+	}
+	free((void *)names->functions);
+	free(names->modules);
+	free(names);
+}
+
+static struct module_names *module_names(struct xp_names *names, uint32_t module)
+{
+	struct module_names *known = &names->modules[module];
+
+	if (!known->searched) {
+		xp_debug_files_find(&known->files, names->trace, &names->trace->modules[module],
+				    names->debug_dirs);
+		xp_symbols_load(&known->symbols, known->files.symbols);
+		known->searched = true;
+	}
+	return known;
+}
+
+static void warn_of_lack(struct xp_names *names, uint32_t module, const char *lacking,
+			 const char *remedy)
+{
+	struct module_names *known = &names->modules[module];
+	const struct xp_module *about = &names->trace->modules[module];
+
+	if (known->warned)
+		return;
+	known->warned = true;
+	if (known->files.refused)
+		xp_warn("no %s for %s: %s is of another build (its build id is not %s), so it is "
+			"not used. Point --debug-dir at the right file",
+			lacking, basename(about->path), known->files.refused,
+			xp_build_id_text(about).text);
+	else
+		xp_warn("no %s for %s: %s, or point --debug-dir at its debug file", lacking,
+			about->path, remedy);
+}
+
+const char *xp_function_symbol(struct xp_input *input, uint32_t function)
+{
+	const struct xp_function *about = &input->trace->functions[function];
+	const struct xp_symbol *symbol;
+
+	if (*about->symbol || !about->address)
+		return about->symbol;
+	symbol = xp_symbols_find(&module_names(input->names, about->module)->symbols,
+				 about->address);
+	if (symbol)
+		return symbol->name;
+	warn_of_lack(input->names, about->module, "function names", "keep its symbols");
+	return "";
+}
+
+static char *readable(const struct xp_names *names, const char *symbol, bool with_parameters)
+{
+	char *name = names->demangle ? xp_demangled(symbol, with_parameters) : NULL;
+
+	return name ? name : xp_strdup(symbol);
+}
+
+static char *make_name(struct xp_input *input, uint32_t function)
+{
+	const struct xp_function *about = &input->trace->functions[function];
+	const char *symbol = xp_function_symbol(input, function);
+	uint32_t object = 0;
+
+	if (*symbol)
+		return readable(input->names, symbol, true);
+	if (about->address)
+		return xp_format("%s+0x%" PRIx64, xp_function_module(input, function),
+				 about->address);
+	if (about->module < input->trace->module_count)
+		object = input->trace->modules[about->module].llvm_object;
+	return xp_format("#%u", object << LLVM_OBJECT_SHIFT | about->llvm_id);
+}
+
+const char *xp_function_name(struct xp_input *input, uint32_t function)
+{
+	char **name = &input->names->functions[function];
+
+	if (!*name)
+		*name = make_name(input, function);
+	return *name;
+}
+
+const char *xp_function_module(const struct xp_input *input, uint32_t function)
+{
+	uint32_t module = input->trace->functions[function].module;
+
+	return module < input->trace->module_count ? basename(input->trace->modules[module].path) :
+						     "";
+}
+
+static struct xp_source find_source(struct xp_names *names, uint32_t module, uint64_t address)
+{
+	struct module_names *known = module_names(names, module);
+	struct xp_source source = { 0 };
+
+	if (!known->lines_loaded)
+		xp_lines_load(&known->lines, known->files.lines);
+	known->lines_loaded = true;
+	source.file = xp_lines_find(&known->lines, address, &source.line);
+	return source;
+}
+
+struct xp_source xp_function_source(struct xp_input *input, uint32_t function)
+{
+	const struct xp_function *about = &input->trace->functions[function];
+
+	if (!about->address)
+		return (struct xp_source){ 0 };
+	return find_source(input->names, about->module, about->address);
+}
+
+void xp_function_explain_no_source(struct xp_input *input, uint32_t function)
+{
+	uint32_t module = input->trace->functions[function].module;
+
+	if (module < input->trace->module_count && !module_names(input->names, module)->files.lines)
+		warn_of_lack(input->names, module, "source lines", "build it with -g");
+}
+
+/* Return: the name in the trace of the function that most likely holds @address, or NULL. */
+static const char *nearest_traced(const struct xp_trace *trace, const struct xp_module *module,
+				  uint64_t address)
+{
+	const struct xp_function *best = NULL;
+
+	for (uint32_t i = 0; i < module->function_count; i++) {
+		const struct xp_function *function = &trace->functions[module->first_function + i];
+
+		if (function->address <= address && (!best || function->address > best->address))
+			best = function;
+	}
+	return best && *best->symbol ? best->symbol : NULL;
+}
+
+char *xp_native_frame_name(struct xp_input *input, const struct xp_native_frame *frame)
+{
+	/* A return address can be the first byte of the next line, or even of the next function. */
+	uint64_t call = frame->address - 1;
+	const struct xp_module *module;
+	const struct xp_symbol *symbol;
+	struct xp_source source;
+	char *name, *text;
+
+	if (frame->module >= input->trace->module_count)
+		return xp_format("0x%" PRIx64, frame->address);
+	module = &input->trace->modules[frame->module];
+	symbol = xp_symbols_find(&module_names(input->names, frame->module)->symbols, call);
+	if (!symbol) {
+		const char *before = nearest_traced(input->trace, module, call);
+
+		if (!before)
+			return xp_format("%s+0x%" PRIx64, basename(module->path), frame->address);
+		name = readable(input->names, before, false);
+		text = xp_format("%s+0x%" PRIx64 " (in or after %s)", basename(module->path),
+				 frame->address, name);
+		free(name);
+		return text;
+	}
+	name = readable(input->names, symbol->name, false);
+	source = find_source(input->names, frame->module, call);
+	if (source.file)
+		text = xp_format("%s+0x%" PRIx64 " (%s, %s:%u)", name,
+				 frame->address - symbol->address, basename(module->path),
+				 basename(source.file), source.line);
+	else
+		text = xp_format("%s+0x%" PRIx64 " (%s)", name, frame->address - symbol->address,
+				 basename(module->path));
+	free(name);
+	return text;
+}

@@ -1,0 +1,125 @@
+#include "cli/input/selection.h"
+
+#include "cli/input/names.h"
+#include "cli/support/memory.h"
+#include "cli/support/message.h"
+#include "cli/support/nearest.h"
+#include "preload/glob.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+static bool lists_match(const struct xp_strings *lists, uint32_t id, const char *name)
+{
+	char digits[16];
+
+	snprintf(digits, sizeof(digits), "%u", id);
+	for (size_t i = 0; i < lists->count; i++) {
+		const char *list = lists->items[i];
+		struct xp_glob glob;
+
+		if (name && !strcmp(list, name))
+			return true;
+		while (xp_glob_next(&list, &glob)) {
+			if (xp_glob_match(glob.whole, xp_span_of(digits)) ||
+			    (name && xp_glob_match(glob.whole, xp_span_of(name))))
+				return true;
+		}
+	}
+	return !lists->count;
+}
+
+bool xp_selection_has_thread(const struct xp_selection *selection, const struct xp_thread *thread)
+{
+	return lists_match(&selection->pids, thread->pid, NULL) &&
+	       lists_match(&selection->threads, thread->tid, thread->name);
+}
+
+static void tell_of_no_match(struct xp_input *input, const struct xp_glob *glob, bool is_error)
+{
+	char *whole = xp_format("%.*s", (int)glob->whole.length, glob->whole.start);
+	char *typed = xp_format("%.*s", (int)glob->name.length, glob->name.start);
+	struct xp_nearest nearest = { .typed = typed + strspn(typed, "*") };
+	char *hint;
+
+	typed[nearest.typed - typed + strcspn(nearest.typed, "*")] = '\0';
+	for (uint32_t i = 0; i < input->trace->function_count; i++)
+		xp_nearest_offer(&nearest, xp_function_name(input, i));
+	if (nearest.best)
+		hint = xp_format("did you mean '%s'?", nearest.best);
+	else
+		hint = xp_strdup("it may be inlined, or too small for "
+				 "-fxray-instruction-threshold");
+	if (is_error)
+		xp_fail("no function matches '%s'; %s", whole, hint);
+	else
+		xp_warn("no function matches '%s'; %s", whole, hint);
+	free(hint);
+	free(typed);
+	free(whole);
+}
+
+/* Set the flags of the functions that @glob matches to @value. Return: whether there are any. */
+static bool mark(struct xp_input *input, const struct xp_glob *glob, bool *flags, bool value)
+{
+	const struct xp_trace *trace = input->trace;
+	bool found = false;
+
+	for (uint32_t i = 0; i < trace->function_count; i++) {
+		uint32_t module = trace->functions[i].module;
+
+		if (xp_glob_matches(glob, xp_function_symbol(input, i), xp_function_name(input, i),
+				    module < trace->module_count ? trace->modules[module].path :
+								   NULL)) {
+			flags[i] = value;
+			found = true;
+		}
+	}
+	return found;
+}
+
+static void mark_lists(struct xp_input *input, const struct xp_strings *lists, bool *flags,
+		       bool value)
+{
+	for (size_t i = 0; i < lists->count; i++) {
+		const char *list = lists->items[i];
+		struct xp_glob glob;
+
+		while (xp_glob_next(&list, &glob)) {
+			if (!mark(input, &glob, flags, value))
+				tell_of_no_match(input, &glob, false);
+		}
+	}
+}
+
+void xp_selection_resolve(struct xp_selection *selection, struct xp_input *input)
+{
+	uint32_t count = input->trace->function_count;
+
+	if (!selection->filters.count && !selection->excludes.count)
+		return;
+	selection->functions = xp_alloc(count, sizeof(bool));
+	memset(selection->functions, !selection->filters.count, count);
+	mark_lists(input, &selection->filters, selection->functions, true);
+	mark_lists(input, &selection->excludes, selection->functions, false);
+}
+
+bool *xp_input_match(struct xp_input *input, const char *globs)
+{
+	bool *flags = xp_alloc(input->trace->function_count, sizeof(bool));
+	bool found = false, empty = true;
+	struct xp_glob glob;
+
+	for (const char *list = globs; xp_glob_next(&list, &glob); empty = false)
+		found |= mark(input, &glob, flags, true);
+	for (const char *list = globs; xp_glob_next(&list, &glob);) {
+		if (!mark(input, &glob, flags, true))
+			tell_of_no_match(input, &glob, !found);
+	}
+	if (found)
+		return flags;
+	if (empty)
+		xp_fail("no function matches an empty name");
+	free(flags);
+	return NULL;
+}

@@ -1,0 +1,34 @@
+/* The part of a trace that the user asked about. */
+#ifndef XP_CLI_INPUT_SELECTION_H
+#define XP_CLI_INPUT_SELECTION_H
+
+#include "cli/input/input.h"
+
+struct xp_selection {
+	struct xp_strings threads; /* each a list of ids and of globs over names */
+	struct xp_strings pids;
+	struct xp_strings filters;
+	struct xp_strings excludes;
+	uint64_t since_ns; /* from the start of the trace */
+	uint64_t until_ns; /* UINT64_MAX: the end */
+	uint64_t min_duration_ns;
+	bool *functions; /* which ones the globs select; NULL: all */
+};
+
+/* Apply the globs to the input's functions, and warn of those that match none. */
+void xp_selection_resolve(struct xp_selection *selection, struct xp_input *input);
+
+bool xp_selection_has_thread(const struct xp_selection *selection, const struct xp_thread *thread);
+
+static inline bool xp_selection_has_function(const struct xp_selection *selection,
+					     uint32_t function)
+{
+	return !selection->functions || selection->functions[function];
+}
+
+static inline bool xp_selection_has_window(const struct xp_selection *selection)
+{
+	return selection->since_ns || selection->until_ns != UINT64_MAX;
+}
+
+#endif
