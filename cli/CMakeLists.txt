@@ -9,7 +9,7 @@ set(commands ${sources})
 list(FILTER commands INCLUDE REGEX "/cli/commands/[^/]*$")
 list(FILTER sources EXCLUDE REGEX "/cli/commands/[^/]*$")
 add_library(xp_cli STATIC ${sources})
-target_link_libraries(xp_cli PUBLIC xp_logfmt PkgConfig::LIBDW ZLIB::ZLIB "${IBERTY_LIBRARY}" m)
+target_link_libraries(xp_cli PUBLIC xp_logfmt xp_syntax PkgConfig::LIBDW ZLIB::ZLIB "${IBERTY_LIBRARY}" m)
 
 target_link_libraries(xp_cli PUBLIC xp_options)
 

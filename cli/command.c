@@ -3,7 +3,8 @@
 
 #include "cli/support/memory.h"
 #include "cli/support/message.h"
-#include "cli/support/nearest.h"
+#include "preload/suggest.h"
+#include "preload/units.h"
 
 #include <ctype.h>
 #include <errno.h>
@@ -105,7 +106,7 @@ static bool set_ratio(const struct xp_flag *flag, const char *value)
 
 static bool set_choice(const struct xp_flag *flag, const char *value)
 {
-	struct xp_nearest nearest = { .typed = value };
+	struct xp_suggestion nearest = { .typed = xp_span_of(value) };
 	char *list;
 
 	for (int i = 0; flag->choices[i]; i++) {
@@ -113,7 +114,7 @@ static bool set_choice(const struct xp_flag *flag, const char *value)
 			*(int *)flag->target = i;
 			return true;
 		}
-		xp_nearest_offer(&nearest, flag->choices[i]);
+		xp_suggest_offer(&nearest, flag->choices[i]);
 	}
 	list = xp_join(flag->choices, ", ");
 	if (nearest.best)
@@ -142,6 +143,9 @@ static bool set_flag(const struct xp_flag *flag, const char *value)
 		return true;
 	case XP_FLAG_COUNT:
 		return set_count(flag, value);
+	case XP_FLAG_TIME:
+		return xp_parse_time(xp_span_of(value), flag->target) ||
+		       refuse(flag, value, "a time with its unit, such as 250us, 10ms or 1.5s");
 	case XP_FLAG_RATIO:
 		return set_ratio(flag, value);
 	case XP_FLAG_CHOICE:
@@ -199,12 +203,12 @@ static const struct xp_flag *find_flag(const char *argument, const char **value)
 static int unknown_flag(const char *argument)
 {
 	char *typed = xp_formatted("%.*s", (int)strcspn(argument, "="), argument);
-	struct xp_nearest nearest = { .typed = typed + strspn(typed, "-") };
+	struct xp_suggestion nearest = { .typed = xp_span_of(typed + strspn(typed, "-")) };
 	const struct xp_flag *flag;
 
 	for (size_t i = 0; (flag = xp_command_flag(running, i)); i++)
-		xp_nearest_offer(&nearest, flag->name);
-	xp_nearest_offer(&nearest, "help");
+		xp_suggest_offer(&nearest, flag->name);
+	xp_suggest_offer(&nearest, "help");
 	if (nearest.best)
 		xp_usage_error("%s has no flag '%s'; did you mean '--%s'?", running->name, typed,
 			       nearest.best);

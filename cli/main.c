@@ -1,8 +1,8 @@
 /* xray-trace: picks the command and runs it. */
 #include "cli/commands/commands.h"
 #include "cli/support/memory.h"
-#include "cli/support/nearest.h"
 #include "cli/support/output.h"
+#include "preload/suggest.h"
 
 #include <string.h>
 
@@ -12,16 +12,16 @@ static const struct xp_command *commands[] = { XP_COMMANDS(COMMAND_ADDRESS) NULL
 
 static const struct xp_command *find_command(const char *name)
 {
-	struct xp_nearest nearest = { .typed = name + strspn(name, "-") };
+	struct xp_suggestion nearest = { .typed = xp_span_of(name + strspn(name, "-")) };
 
 	for (size_t i = 0; commands[i]; i++) {
 		if (!strcmp(commands[i]->name, name))
 			return commands[i];
 		if (commands[i]->summary)
-			xp_nearest_offer(&nearest, commands[i]->name);
+			xp_suggest_offer(&nearest, commands[i]->name);
 	}
-	xp_nearest_offer(&nearest, "help");
-	xp_nearest_offer(&nearest, "version");
+	xp_suggest_offer(&nearest, "help");
+	xp_suggest_offer(&nearest, "version");
 	if (nearest.best)
 		xp_usage_error("there is no command '%s'; did you mean '%s'?", name, nearest.best);
 	else

@@ -52,8 +52,8 @@ static uint32_t root_of(const struct builder *builder, uint32_t thread)
 static void enter(void *context, const struct xp_track *track, struct xp_call *call)
 {
 	const struct builder *builder = context;
-	uint32_t parent = track->depth > 1 ? (uint32_t)track->calls[track->depth - 2].user :
-					     root_of(builder, track->thread);
+	uint32_t parent = track->depth > 1 ? (uint32_t)track->calls[track->depth - 2].user
+					   : root_of(builder, track->thread);
 
 	call->user = xp_call_tree_child(builder->tree, parent, call->function);
 }
@@ -84,8 +84,8 @@ static void add_profiles(const struct builder *builder, const struct xp_input *i
 		nodes[i] = path->parent == XP_NONE ? 0 : nodes[path->parent];
 		if (!xp_profile_shows(input, path))
 			continue;
-		nodes[i] = xp_call_tree_child(builder->tree, nodes[i] ?: root_of(builder, path->thread),
-					      path->function);
+		nodes[i] = xp_call_tree_child(
+			builder->tree, nodes[i] ?: root_of(builder, path->thread), path->function);
 		node = &builder->tree->nodes[nodes[i]];
 		node->calls += path->calls;
 		node->flags |= path->calls ? 0 : XP_CALL_INHERITED;

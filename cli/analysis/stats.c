@@ -28,8 +28,9 @@ struct collector {
 static uint32_t add_row(struct collector *collector, uint32_t function, uint32_t thread)
 {
 	XP_RESERVE(collector->rows, collector->capacity, collector->count + 1);
-	collector->rows[collector->count] =
-		(struct xp_stats_row){ .function = function, .thread = thread, .min_ns = UINT64_MAX };
+	collector->rows[collector->count] = (struct xp_stats_row){ .function = function,
+								   .thread = thread,
+								   .min_ns = UINT64_MAX };
 	return (uint32_t)collector->count++;
 }
 
@@ -64,7 +65,8 @@ static void count_call(struct collector *collector, uint32_t index, const struct
 	} else if (call->flags & XP_CALL_PARTLY_SEEN) {
 		row->calls++;
 		row->open += !(call->flags & XP_CALL_MUTED);
-		XP_RESERVE(collector->unfinished, collector->unfinished_capacity, (size_t)index + 1);
+		XP_RESERVE(collector->unfinished, collector->unfinished_capacity,
+			   (size_t)index + 1);
 		xp_histogram_add(&collector->unfinished[index], call->total_ns);
 	} else {
 		xp_histogram_add(&row->durations, call->total_ns);

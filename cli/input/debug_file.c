@@ -146,14 +146,16 @@ static void look_in(struct search *search, const char *dir)
 	struct xp_build_id_text id = xp_build_id_text(search->module);
 
 	if (*id.text)
-		consider(search, xp_format("%s/.build-id/%.2s/%s.debug", dir, id.text, id.text + 2),
+		consider(search,
+			 xp_formatted("%s/.build-id/%.2s/%s.debug", dir, id.text, id.text + 2),
 			 true);
-	consider(search, xp_format("%s/%s", dir, name), true);
-	consider(search, xp_format("%s/%s.debug", dir, name), true);
+	consider(search, xp_formatted("%s/%s", dir, name), true);
+	consider(search, xp_formatted("%s/%s.debug", dir, name), true);
 	if (!search->link)
 		return;
-	consider(search, xp_format("%s/%s", dir, search->link), true);
-	consider(search, xp_format("%s/%.*s%s", dir, (int)(name - path), path, search->link), true);
+	consider(search, xp_formatted("%s/%s", dir, search->link), true);
+	consider(search, xp_formatted("%s/%.*s%s", dir, (int)(name - path), path, search->link),
+		 true);
 }
 
 static void look_under(struct search *search, const char *dir)
@@ -178,8 +180,8 @@ void xp_debug_files_find(struct xp_debug_files *files, const struct xp_trace *tr
 {
 	struct search search = { .files = files, .trace = trace, .module = module };
 	int length = (int)(basename(module->path) - module->path);
-	char *beside = xp_format("%.*s.", length, module->path);
-	char *hidden = xp_format("%.*s.debug", length, module->path);
+	char *beside = xp_formatted("%.*s.", length, module->path);
+	char *hidden = xp_formatted("%.*s.debug", length, module->path);
 
 	*files = (struct xp_debug_files){ 0 };
 	consider(&search, xp_strdup(module->path), true);

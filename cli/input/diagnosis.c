@@ -95,9 +95,9 @@ void xp_input_explain_empty(struct xp_input *input)
 
 	if (!selects_a_thread(input)) {
 		xp_inform("no calls: no thread matches %s; 'xray-trace info' lists them",
-			  !selection->pids.count    ? "--thread" :
-			  !selection->threads.count ? "--pid" :
-						      "both --pid and --thread");
+			  !selection->pids.count      ? "--thread"
+			  : !selection->threads.count ? "--pid"
+						      : "both --pid and --thread");
 	} else if (!(by_thread && trace->thread_count) && explain_recording(trace)) {
 		return;
 	} else if (selection->functions &&

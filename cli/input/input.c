@@ -58,7 +58,9 @@ const struct xp_flag xp_input_flags[] = {
 	  .help = "Look here too for the debug files of stripped programs",
 	  .type = XP_FLAG_LIST,
 	  .target = &debug_dirs },
-	{ .name = "no-demangle", .help = "Show names as the linker saw them", .target = &no_demangle },
+	{ .name = "no-demangle",
+	  .help = "Show names as the linker saw them",
+	  .target = &no_demangle },
 	{ 0 },
 };
 
@@ -108,7 +110,7 @@ int xp_input_open(struct xp_input *input, int count, char **paths)
 	struct xp_error error;
 	int status = check_flags(count);
 
-	*input = (struct xp_input){ 0 };
+	*input = (struct xp_input){ .only_thread = XP_NONE };
 	if (status)
 		return status;
 	input->trace = xp_trace_open((const char *const *)paths, (size_t)count, &options, &error);
@@ -139,11 +141,15 @@ void xp_input_close(struct xp_input *input)
 	*input = (struct xp_input){ 0 };
 }
 
-/* The replay passes its visitor's context, which is the command's; the flags are the same for all. */
+/* The replay passes its visitor's context, which is the command's own. */
+static const struct xp_input *replaying;
+
 static bool wants_thread(void *context, const struct xp_thread *thread)
 {
 	(void)context;
-	return xp_selection_has_thread(&typed, thread);
+	if (replaying->only_thread != XP_NONE)
+		return thread == &replaying->trace->threads[replaying->only_thread];
+	return xp_selection_has_thread(replaying->selection, thread);
 }
 
 bool xp_input_replay(struct xp_input *input, const struct xp_replay_options *options,
@@ -158,7 +164,8 @@ bool xp_input_replay(struct xp_input *input, const struct xp_replay_options *opt
 
 	if (selection->functions || xp_selection_has_window(selection))
 		sieve = xp_sieve_create(selection, input->trace->start_ns, visitor, &first);
-	if (selection->threads.count || selection->pids.count)
+	replaying = input;
+	if (selection->threads.count || selection->pids.count || input->only_thread != XP_NONE)
 		narrowed.wants_thread = wants_thread;
 	narrowed.by_time = options && options->by_time;
 	/* The last events of a selection can lie anywhere in the trace. */

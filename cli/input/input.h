@@ -16,7 +16,8 @@ extern const struct xp_flag xp_input_flags[];
 
 struct xp_input {
 	struct xp_trace *trace;
-	bool hide_progress; /* set it before a replay that prints as it goes */
+	bool hide_progress;   /* set it before a replay that prints as it goes */
+	uint32_t only_thread; /* narrows the next replays further; at first XP_NONE */
 
 	/* Private. */
 	struct xp_names *names;

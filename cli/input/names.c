@@ -3,8 +3,11 @@
 #include "cli/input/debug_file.h"
 #include "cli/input/symbols.h"
 #include "cli/support/demangle.h"
+#include "cli/support/escape.h"
 #include "cli/support/memory.h"
 #include "cli/support/message.h"
+#include "cli/support/shorten.h"
+#include "cli/support/terminal.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -122,11 +125,11 @@ static char *make_name(struct xp_input *input, uint32_t function)
 	if (*symbol)
 		return readable(input->names, symbol, true);
 	if (about->address)
-		return xp_format("%s+0x%" PRIx64, xp_function_module(input, function),
-				 about->address);
+		return xp_formatted("%s+0x%" PRIx64, xp_function_module(input, function),
+				    about->address);
 	if (about->module < input->trace->module_count)
 		object = input->trace->modules[about->module].llvm_object;
-	return xp_format("#%u", object << LLVM_OBJECT_SHIFT | about->llvm_id);
+	return xp_formatted("#%u", object << LLVM_OBJECT_SHIFT | about->llvm_id);
 }
 
 const char *xp_function_name(struct xp_input *input, uint32_t function)
@@ -138,12 +141,27 @@ const char *xp_function_name(struct xp_input *input, uint32_t function)
 	return *name;
 }
 
+void xp_put_function(FILE *out, struct xp_input *input, uint32_t function, size_t used)
+{
+	const char *name = xp_function_name(input, function);
+	char *escaped;
+
+	if (!xp_is_terminal(out)) {
+		xp_put_text(out, name);
+		return;
+	}
+	escaped = xp_escaped(xp_put_text, name);
+	xp_shorten(escaped, xp_columns_left(out, used));
+	fputs(escaped, out);
+	free(escaped);
+}
+
 const char *xp_function_module(const struct xp_input *input, uint32_t function)
 {
 	uint32_t module = input->trace->functions[function].module;
 
-	return module < input->trace->module_count ? basename(input->trace->modules[module].path) :
-						     "";
+	return module < input->trace->module_count ? basename(input->trace->modules[module].path)
+						   : "";
 }
 
 static struct xp_source find_source(struct xp_names *names, uint32_t module, uint64_t address)
@@ -200,29 +218,30 @@ char *xp_native_frame_name(struct xp_input *input, const struct xp_native_frame 
 	char *name, *text;
 
 	if (frame->module >= input->trace->module_count)
-		return xp_format("0x%" PRIx64, frame->address);
+		return xp_formatted("0x%" PRIx64, frame->address);
 	module = &input->trace->modules[frame->module];
 	symbol = xp_symbols_find(&module_names(input->names, frame->module)->symbols, call);
 	if (!symbol) {
 		const char *before = nearest_traced(input->trace, module, call);
 
 		if (!before)
-			return xp_format("%s+0x%" PRIx64, basename(module->path), frame->address);
+			return xp_formatted("%s+0x%" PRIx64, basename(module->path),
+					    frame->address);
 		name = readable(input->names, before, false);
-		text = xp_format("%s+0x%" PRIx64 " (in or after %s)", basename(module->path),
-				 frame->address, name);
+		text = xp_formatted("%s+0x%" PRIx64 " (in or after %s)", basename(module->path),
+				    frame->address, name);
 		free(name);
 		return text;
 	}
 	name = readable(input->names, symbol->name, false);
 	source = find_source(input->names, frame->module, call);
 	if (source.file)
-		text = xp_format("%s+0x%" PRIx64 " (%s, %s:%u)", name,
-				 frame->address - symbol->address, basename(module->path),
-				 basename(source.file), source.line);
+		text = xp_formatted("%s+0x%" PRIx64 " (%s, %s:%u)", name,
+				    frame->address - symbol->address, basename(module->path),
+				    basename(source.file), source.line);
 	else
-		text = xp_format("%s+0x%" PRIx64 " (%s)", name, frame->address - symbol->address,
-				 basename(module->path));
+		text = xp_formatted("%s+0x%" PRIx64 " (%s)", name, frame->address - symbol->address,
+				    basename(module->path));
 	free(name);
 	return text;
 }

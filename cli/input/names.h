@@ -7,6 +7,9 @@
 /* Demangled, with parameters. Never empty: a function without a symbol is "app+0x1234". */
 const char *xp_function_name(struct xp_input *input, uint32_t function);
 
+/* Write the name escaped; on a terminal, shortened to what is left of a line after @used. */
+void xp_put_function(FILE *out, struct xp_input *input, uint32_t function, size_t used);
+
 /* As the linker saw it, from the trace or from a debug file; empty if neither has it. */
 const char *xp_function_symbol(struct xp_input *input, uint32_t function);
 

@@ -3,8 +3,8 @@
 #include "cli/input/names.h"
 #include "cli/support/memory.h"
 #include "cli/support/message.h"
-#include "cli/support/nearest.h"
 #include "preload/glob.h"
+#include "preload/suggest.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -37,26 +37,25 @@ bool xp_selection_has_thread(const struct xp_selection *selection, const struct 
 
 static void tell_of_no_match(struct xp_input *input, const struct xp_glob *glob, bool is_error)
 {
-	char *whole = xp_format("%.*s", (int)glob->whole.length, glob->whole.start);
-	char *typed = xp_format("%.*s", (int)glob->name.length, glob->name.start);
-	struct xp_nearest nearest = { .typed = typed + strspn(typed, "*") };
+	struct xp_suggestion nearest = { .typed = glob->name };
 	char *hint;
 
-	typed[nearest.typed - typed + strcspn(nearest.typed, "*")] = '\0';
+	while (xp_span_starts_with(nearest.typed, "*"))
+		nearest.typed.start++;
+	while (xp_span_length(nearest.typed) && nearest.typed.end[-1] == '*')
+		nearest.typed.end--;
 	for (uint32_t i = 0; i < input->trace->function_count; i++)
-		xp_nearest_offer(&nearest, xp_function_name(input, i));
+		xp_suggest_offer(&nearest, xp_function_name(input, i));
 	if (nearest.best)
-		hint = xp_format("did you mean '%s'?", nearest.best);
+		hint = xp_formatted("did you mean '%s'?", nearest.best);
 	else
 		hint = xp_strdup("it may be inlined, or too small for "
 				 "-fxray-instruction-threshold");
 	if (is_error)
-		xp_fail("no function matches '%s'; %s", whole, hint);
+		xp_fail("no function matches '%.*s'; %s", XP_SPAN_ARGS(glob->whole), hint);
 	else
-		xp_warn("no function matches '%s'; %s", whole, hint);
+		xp_warn("no function matches '%.*s'; %s", XP_SPAN_ARGS(glob->whole), hint);
 	free(hint);
-	free(typed);
-	free(whole);
 }
 
 /* Set the flags of the functions that @glob matches to @value. Return: whether there are any. */
@@ -69,8 +68,8 @@ static bool mark(struct xp_input *input, const struct xp_glob *glob, bool *flags
 		uint32_t module = trace->functions[i].module;
 
 		if (xp_glob_matches(glob, xp_function_symbol(input, i), xp_function_name(input, i),
-				    module < trace->module_count ? trace->modules[module].path :
-								   NULL)) {
+				    module < trace->module_count ? trace->modules[module].path
+								 : NULL)) {
 			flags[i] = value;
 			found = true;
 		}

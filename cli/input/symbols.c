@@ -100,8 +100,10 @@ void xp_lines_load(struct xp_lines *lines, Elf *elf)
 	size_t capacity = 0;
 	Dwarf_Die die;
 
-	*lines = (struct xp_lines){ .dwarf = elf ? dwarf_begin_elf(elf, DWARF_C_READ, NULL) : NULL };
-	while (lines->dwarf && !dwarf_get_units(lines->dwarf, unit, &unit, NULL, NULL, &die, NULL)) {
+	*lines =
+		(struct xp_lines){ .dwarf = elf ? dwarf_begin_elf(elf, DWARF_C_READ, NULL) : NULL };
+	while (lines->dwarf &&
+	       !dwarf_get_units(lines->dwarf, unit, &unit, NULL, NULL, &die, NULL)) {
 		Dwarf_Addr base, low, end;
 		ptrdiff_t next = 0;
 

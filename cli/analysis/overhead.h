@@ -1,0 +1,27 @@
+/* How much of the traced time is the tracer's own, from the cost measured when recording. */
+#ifndef XP_CLI_ANALYSIS_OVERHEAD_H
+#define XP_CLI_ANALYSIS_OVERHEAD_H
+
+#include "cli/input/input.h"
+
+struct xp_overhead {
+	uint64_t threads; /* the selected ones, which the other figures cover too */
+	uint64_t events;
+	uint64_t span_ns;   /* from each thread's first event to its last, summed */
+	uint64_t events_ns; /* 0 if the cost is unknown */
+	uint64_t pause_ns;
+};
+
+/* Valid after a replay. */
+struct xp_overhead xp_overhead_of(const struct xp_input *input);
+
+/* Return: the highest cost of an event among the files, in ns; 0 if unknown. */
+double xp_event_cost_ns(const struct xp_trace *trace);
+
+/* An empty call measures one event's cost, so below this a third or more is the tracer's. */
+static inline bool xp_too_short_to_time(double event_cost_ns, uint64_t duration_ns)
+{
+	return (double)duration_ns < 3 * event_cost_ns;
+}
+
+#endif

@@ -1,0 +1,228 @@
+#include "cli/print/listing.h"
+
+#include "cli/input/names.h"
+#include "cli/print/words.h"
+#include "cli/support/escape.h"
+#include "cli/support/human.h"
+#include "cli/support/memory.h"
+#include "cli/support/table.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define TIME_WIDTH     14
+#define DURATION_WIDTH 10
+#define THREAD_WIDTH   8
+
+static const struct xp_column columns[] = {
+	{ .key = "time_ns" }, { .key = "pid" },	     { .key = "tid" },	       { .key = "depth" },
+	{ .key = "event" },   { .key = "function" }, { .key = "duration_ns" }, { .key = "self_ns" },
+	{ .key = "value" },   { .key = "text" },     { .key = "module" },      { .key = "fibre" },
+	{ .key = "cpu" },     { .key = "trigger" },
+};
+
+void xp_listing_begin(struct xp_listing *listing, struct xp_input *input, bool with_threads)
+{
+	*listing = (struct xp_listing){ .input = input, .with_threads = with_threads };
+	if (xp_format_chosen != XP_FORMAT_TEXT)
+		listing->table =
+			xp_table_begin(stdout, xp_format_chosen, columns, XP_COUNT_OF(columns));
+}
+
+static uint64_t time_of(const struct xp_listing *listing, const struct xp_step *step)
+{
+	uint64_t ns = step->kind == XP_STEP_NOTE    ? step->note.ns
+		      : step->kind == XP_STEP_ENTER ? step->call.start_ns
+						    : step->call.end_ns;
+
+	return xp_since_start(listing->input->trace, ns);
+}
+
+static const char *event_of(const struct xp_step *step)
+{
+	uint32_t flags = step->call.flags;
+
+	if (step->kind == XP_STEP_NOTE)
+		return xp_note_key(step->note.type);
+	if (step->kind == XP_STEP_ENTER)
+		return flags & XP_CALL_INHERITED ? "inherited" : "enter";
+	if (flags & XP_CALL_OPEN)
+		return "open";
+	if (flags & XP_CALL_MUTED)
+		return "muted";
+	return flags & XP_CALL_UNWOUND ? "unwound" : flags & XP_CALL_TAIL ? "tail" : "exit";
+}
+
+static void add_if(struct xp_table *table, bool known, uint64_t number)
+{
+	if (known)
+		xp_table_number(table, number);
+	else
+		xp_table_unknown(table);
+}
+
+static void add_row(const struct xp_listing *listing, const struct xp_step *step)
+{
+	const struct xp_thread *thread = &listing->input->trace->threads[step->thread];
+	const struct xp_call *call = &step->call;
+	bool is_call = step->kind != XP_STEP_NOTE;
+	bool timed =
+		step->kind == XP_STEP_LEAVE && !(call->flags & (XP_CALL_INHERITED | XP_CALL_MUTED));
+	struct xp_table *table = listing->table;
+
+	xp_table_number(table, time_of(listing, step));
+	xp_table_number(table, thread->pid);
+	xp_table_number(table, thread->tid);
+	xp_table_number(table, step->depth);
+	xp_table_text(table, event_of(step));
+	xp_table_text(table, is_call ? xp_function_name(listing->input, call->function) : "");
+	add_if(table, timed, call->total_ns);
+	add_if(table, timed, call->self_ns);
+	if (is_call)
+		add_if(table, call->flags & XP_CALL_HAS_ARGUMENT, call->argument);
+	else
+		xp_table_number(table, step->note.value);
+	xp_table_text(table, is_call ? "" : step->content);
+	xp_table_text(table, is_call ? xp_function_module(listing->input, call->function) : "");
+	xp_table_number(table, step->fibre);
+	add_if(table, step->cpu != XP_CPU_UNKNOWN, step->cpu);
+	xp_table_bool(table, is_call && call->flags & XP_CALL_TRIGGER);
+}
+
+static int margin_width(const struct xp_listing *listing)
+{
+	return TIME_WIDTH + DURATION_WIDTH + (listing->with_threads ? THREAD_WIDTH : 0) + 2;
+}
+
+static void print_titles(struct xp_listing *listing)
+{
+	if (!listing->titled)
+		printf("%s%*s%*s%*s  call%s\n", xp_style(stdout, XP_STYLE_BOLD), TIME_WIDTH, "time",
+		       DURATION_WIDTH, "duration", listing->with_threads ? THREAD_WIDTH : 0,
+		       listing->with_threads ? "tid" : "", xp_style(stdout, XP_STYLE_PLAIN));
+	listing->titled = true;
+}
+
+/* @left is the call if it has ended. Return: the columns used. */
+static int print_margin(struct xp_listing *listing, const struct xp_step *step,
+			const struct xp_call *left)
+{
+	char duration[sizeof(struct xp_human) + 1] = "";
+	enum xp_style style = XP_STYLE_PLAIN;
+
+	if (left && left->flags & (XP_CALL_INHERITED | XP_CALL_MUTED)) {
+		duration[0] = '?';
+	} else if (left) {
+		stpcpy(stpcpy(duration, left->flags & XP_CALL_PARTLY_SEEN ? ">" : ""),
+		       xp_human_time(left->total_ns).text);
+		style = left->total_ns >= 1000000 ? XP_STYLE_WARN : XP_STYLE_PLAIN;
+	}
+	print_titles(listing);
+	printf("%s%*s%s%s%*s%s", xp_style(stdout, XP_STYLE_DIM), TIME_WIDTH,
+	       xp_human_instant(time_of(listing, step)).text, xp_style(stdout, XP_STYLE_PLAIN),
+	       xp_style(stdout, style), DURATION_WIDTH, duration, xp_style(stdout, XP_STYLE_PLAIN));
+	if (listing->with_threads)
+		printf("%*u", THREAD_WIDTH, listing->input->trace->threads[step->thread].tid);
+	fputs("  ", stdout);
+	return margin_width(listing) + (step->fibre ? printf("fibre %u: ", step->fibre) : 0) +
+	       xp_put_indent(stdout, step->depth);
+}
+
+/* An entry, a return (@left), or both on one line. */
+static void print_call(struct xp_listing *listing, const struct xp_step *step,
+		       const struct xp_call *left)
+{
+	const struct xp_call *call = left ? left : &step->call;
+	struct xp_marks marks = xp_call_marks(call->flags);
+	int used = print_margin(listing, step, left);
+
+	if (step->kind == XP_STEP_LEAVE)
+		fputs("} ", stdout);
+	xp_put_function(stdout, listing->input, call->function, used + strlen(marks.text) + 2);
+	if (step->kind == XP_STEP_ENTER && call->flags & XP_CALL_HAS_ARGUMENT)
+		printf(" arg=%" PRIu64 " (0x%" PRIx64 ")", call->argument, call->argument);
+	if (!left)
+		fputs(" {", stdout);
+	if (*marks.text)
+		printf("%s%s%s",
+		       xp_style(stdout, call->flags & (XP_CALL_OPEN | XP_CALL_TRIGGER)
+						? XP_STYLE_BAD
+						: XP_STYLE_DIM),
+		       marks.text, xp_style(stdout, XP_STYLE_PLAIN));
+	putchar('\n');
+}
+
+static void print_note(struct xp_listing *listing, const struct xp_step *step)
+{
+	int used = print_margin(listing, step, NULL);
+
+	printf("%s* ",
+	       xp_style(stdout, step->note.type == XP_NOTE_LOST ? XP_STYLE_BAD : XP_STYLE_NAME));
+	xp_put_note(stdout, &step->note, step->content, used);
+	puts(xp_style(stdout, XP_STYLE_PLAIN));
+}
+
+void xp_listing_flush(struct xp_listing *listing)
+{
+	if (listing->holding)
+		print_call(listing, &listing->entry, NULL);
+	listing->holding = false;
+}
+
+void xp_listing_add(struct xp_listing *listing, const struct xp_step *step)
+{
+	const struct xp_step *entry = &listing->entry;
+
+	listing->steps++;
+	if (listing->table) {
+		add_row(listing, step);
+		return;
+	}
+	if (listing->holding && step->kind == XP_STEP_LEAVE && step->thread == entry->thread &&
+	    step->fibre == entry->fibre && step->depth == entry->depth) {
+		print_call(listing, entry, &step->call);
+		listing->holding = false;
+		return;
+	}
+	xp_listing_flush(listing);
+	if (step->kind == XP_STEP_NOTE) {
+		print_note(listing, step);
+	} else if (step->kind == XP_STEP_LEAVE) {
+		print_call(listing, step, &step->call);
+	} else {
+		listing->entry = *step;
+		listing->holding = true;
+	}
+}
+
+void xp_listing_heading(struct xp_listing *listing, uint32_t thread, const char *addition)
+{
+	char *label;
+
+	if (listing->table)
+		return;
+	xp_listing_flush(listing);
+	label = xp_thread_label(listing->input->trace, thread);
+	printf("%s%s", listing->titled ? "\n" : "", xp_style(stdout, XP_STYLE_BOLD));
+	xp_put_text(stdout, label);
+	printf("%s%s\n", xp_style(stdout, XP_STYLE_PLAIN), addition);
+	listing->titled = false;
+	free(label);
+}
+
+void xp_listing_remark(struct xp_listing *listing, const char *text)
+{
+	if (listing->table)
+		return;
+	xp_listing_flush(listing);
+	print_titles(listing);
+	printf("%*s%s\n", margin_width(listing), "", text);
+}
+
+void xp_listing_end(struct xp_listing *listing)
+{
+	xp_listing_flush(listing);
+	if (listing->table)
+		xp_table_end(listing->table);
+}

@@ -1,0 +1,47 @@
+/* Events in order, as an indented listing or as rows of CSV or JSON. */
+#ifndef XP_CLI_PRINT_LISTING_H
+#define XP_CLI_PRINT_LISTING_H
+
+#include "cli/input/input.h"
+
+enum xp_step_kind {
+	XP_STEP_ENTER,
+	XP_STEP_LEAVE,
+	XP_STEP_NOTE,
+};
+
+/* One callback of a replay, in a form that can be kept. */
+struct xp_step {
+	enum xp_step_kind kind;
+	uint32_t thread;
+	uint32_t fibre;
+	uint32_t cpu;
+	uint32_t depth; /* 0 for an outermost call */
+	union {
+		struct xp_call call;
+		struct xp_note note; /* without its bytes and frames */
+	};
+	char *content; /* a note's xp_note_content(), allocated */
+};
+
+struct xp_listing {
+	struct xp_input *input;
+	bool with_threads; /* text has a column for the thread */
+	uint64_t steps;
+
+	/* Private. */
+	struct xp_table *table;
+	struct xp_step entry; /* held back: a call without callees takes one line */
+	bool holding;
+	bool titled;
+};
+
+void xp_listing_begin(struct xp_listing *listing, struct xp_input *input, bool with_threads);
+void xp_listing_add(struct xp_listing *listing, const struct xp_step *step);
+/* Text only: a heading for the steps that follow, and a remark among them. */
+void xp_listing_heading(struct xp_listing *listing, uint32_t thread, const char *addition);
+void xp_listing_remark(struct xp_listing *listing, const char *text);
+void xp_listing_flush(struct xp_listing *listing);
+void xp_listing_end(struct xp_listing *listing);
+
+#endif

@@ -1,0 +1,128 @@
+#include "cli/print/words.h"
+
+#include "cli/input/names.h"
+#include "cli/support/escape.h"
+#include "cli/support/human.h"
+#include "cli/support/memory.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define LEVELS 40
+
+char *xp_thread_label(const struct xp_trace *trace, uint32_t thread)
+{
+	const struct xp_thread *about = &trace->threads[thread];
+	char process[32] = "";
+
+	if (trace->process_count > 1)
+		snprintf(process, sizeof(process), " of process %u", about->pid);
+	if (!*about->name)
+		return xp_formatted("thread %u%s", about->tid, process);
+	return xp_formatted("thread %u (%s)%s", about->tid, about->name, process);
+}
+
+const char *xp_note_key(enum xp_note_type type)
+{
+	switch (type) {
+	case XP_NOTE_PAUSE:
+		return "pause";
+	case XP_NOTE_LOST:
+		return "lost";
+	case XP_NOTE_CUSTOM_EVENT:
+		return "custom_event";
+	case XP_NOTE_TYPED_EVENT:
+		return "typed_event";
+	case XP_NOTE_MARK:
+		return "mark";
+	case XP_NOTE_BACKTRACE:
+		return "backtrace";
+	default:
+		return "note";
+	}
+}
+
+char *xp_note_content(struct xp_input *input, const struct xp_note *note)
+{
+	char *content = NULL;
+	size_t size;
+	FILE *out = xp_allocated(open_memstream(&content, &size));
+
+	if (note->size)
+		xp_put_bytes(out, note->bytes, note->size);
+	for (uint32_t i = 0; i < note->frame_count; i++) {
+		char *name = xp_native_frame_name(input, &note->frames[i]);
+
+		fputs(i ? "\n" : "", out);
+		xp_put_text(out, name);
+		free(name);
+	}
+	return xp_allocated(fclose(out) ? NULL : content);
+}
+
+static void put_frames(FILE *out, const char *frames, int indent)
+{
+	fputs("native stack:", out);
+	while (*frames) {
+		int length = (int)strcspn(frames, "\n");
+
+		fprintf(out, "\n%*s  from %.*s", indent, "", length, frames);
+		frames += length + !!frames[length];
+	}
+}
+
+void xp_put_note(FILE *out, const struct xp_note *note, const char *content, int indent)
+{
+	switch (note->type) {
+	case XP_NOTE_PAUSE:
+		fprintf(out, "tracer pause of %s", xp_human_time(note->value).text);
+		return;
+	case XP_NOTE_LOST:
+		fprintf(out, "%s event%s lost here", xp_human_count(note->value).text,
+			xp_plural(note->value));
+		return;
+	case XP_NOTE_BACKTRACE:
+		put_frames(out, content, indent);
+		return;
+	case XP_NOTE_TYPED_EVENT:
+		fprintf(out, "event of type %" PRIu64 " \"%s\"", note->value, content);
+		break;
+	default:
+		fprintf(out, "%s \"%s\"", note->type == XP_NOTE_MARK ? "mark" : "event", content);
+	}
+	if (note->given_size > note->size)
+		fprintf(out, " (%u of %" PRIu64 " bytes)", note->size, note->given_size);
+}
+
+struct xp_marks xp_call_marks(uint32_t flags)
+{
+	static const struct {
+		uint32_t flag;
+		const char *word;
+	} words[] = {
+		{ XP_CALL_INHERITED, "began earlier" },
+		{ XP_CALL_TAIL, "tail call" },
+		{ XP_CALL_UNWOUND, "unwound" },
+		{ XP_CALL_OPEN, "still open" },
+		{ XP_CALL_MUTED, "muted" },
+		{ XP_CALL_TRIGGER, "trigger" },
+		{ XP_CALL_CLIPPED, "cut by the window" },
+	};
+	struct xp_marks marks;
+	char *end = marks.text;
+
+	for (size_t i = 0; i < XP_COUNT_OF(words); i++) {
+		if (flags & words[i].flag)
+			end = stpcpy(stpcpy(end, end == marks.text ? "  [" : ", "), words[i].word);
+	}
+	stpcpy(end, end == marks.text ? "" : "]");
+	return marks;
+}
+
+int xp_put_indent(FILE *out, uint32_t depth)
+{
+	if (depth < LEVELS)
+		return fprintf(out, "%*s", 2 * (int)depth, "");
+	return fprintf(out, "[%u] %*s", depth, 2 * (int)(depth % LEVELS), "");
+}

@@ -1,0 +1,37 @@
+/* How threads, notes and the flags of calls are put to people. */
+#ifndef XP_CLI_PRINT_WORDS_H
+#define XP_CLI_PRINT_WORDS_H
+
+#include "cli/input/input.h"
+
+static inline uint64_t xp_since_start(const struct xp_trace *trace, uint64_t ns)
+{
+	return ns > trace->start_ns ? ns - trace->start_ns : 0;
+}
+
+/* Return: allocated and unescaped; "thread 12 (worker)", with the process if there are several. */
+char *xp_thread_label(const struct xp_trace *trace, uint32_t thread);
+
+/* Return: one word for a note's type, as CSV and JSON have it. */
+const char *xp_note_key(enum xp_note_type type);
+
+/*
+ * Return: allocated and escaped. A note's bytes, a backtrace's frames with a newline between each
+ * two, or "" for the other notes.
+ */
+char *xp_note_content(struct xp_input *input, const struct xp_note *note);
+
+/* Write what the note says. Each further line begins with @indent blanks; the last is not ended. */
+void xp_put_note(FILE *out, const struct xp_note *note, const char *content, int indent);
+
+struct xp_marks {
+	char text[128];
+};
+
+/* Return: "  [unwound, trigger]" for the call @flags that a reader should know of, or "". */
+struct xp_marks xp_call_marks(uint32_t flags);
+
+/* Write blanks for @depth. Past a few dozen they start over, after the depth as a number. */
+int xp_put_indent(FILE *out, uint32_t depth);
+
+#endif
