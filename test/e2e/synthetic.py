@@ -1,0 +1,263 @@
+"""Traces with exactly known times and any names, written from docs/format.md alone.
+
+trace = Trace()
+thread = trace.thread("worker")
+with thread.call("main"):
+    thread.leaf("parse", 300)
+    thread.work(50)
+trace.write(path)
+
+Afterwards trace.calls holds what a reader should find. Times are nanoseconds since the start.
+"""
+
+import struct
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+START_NS = 5_000_000_000
+STACK_LOW, STACK_HIGH = 0x7000_0000, 0x7800_0000
+FIBRE_STACK_SIZE = 0x10_0000
+FRAME_SIZE = 32
+BLOCK_WORDS = 16384
+
+ENTRY, EXIT, TAIL = 1, 2, 3
+BASE, PAUSE, LOST, FRAMES, STACK, ARGUMENT, CUSTOM_EVENT, TYPED_EVENT, MARK = range(
+    1, 10
+)
+PROCESS_CHUNK, MODULE_CHUNK, BLOCK_CHUNK, PROFILE_CHUNK = 1, 2, 3, 6
+STREAM_MODE, PROFILE_MODE = 0, 2
+
+
+def encode(text: str) -> bytes:
+    """A lone surrogate, as in "\\udcff", stands for a byte that is not UTF-8."""
+    return text.encode(errors="surrogateescape")
+
+
+def padded(data: bytes) -> bytes:
+    return data + bytes(-len(data) % 8)
+
+
+def chunk(kind: int, body: bytes) -> bytes:
+    size = 16 + len(padded(body))
+    check = ~(size * 0x9E3779B1 + kind) & 0xFFFFFFFF
+    return struct.pack("<4sIII", b"XRCK", kind, size, check) + padded(body)
+
+
+@dataclass
+class Call:
+    path: tuple[str, ...]
+    tid: int
+    fibre: int
+    start: int
+    end: int = 0
+    self_ns: int = 0
+    inherited: bool = False
+
+    @property
+    def name(self) -> str:
+        return self.path[-1]
+
+    @property
+    def duration(self) -> int:
+        return self.end - self.start
+
+
+class Thread:
+    def __init__(self, trace: "Trace", name: str, tid: int):
+        self.trace, self.name, self.tid = trace, name, tid
+        self.now = 0
+        self.open: list[Call] = []
+        self._fibre = 0
+        self._stacks = {0: self.open}
+        self._blocks: list[list[int]] = [[]]
+        self._base: tuple[int, int] | None = None
+
+    def work(self, ns: int) -> None:
+        self.now += ns
+        if self.open:
+            self.open[-1].self_ns += ns
+
+    def enter(self, name: str, argument: int | None = None) -> None:
+        self._push(name)
+        self._record(ENTRY)
+        if argument is not None:
+            self.note(ARGUMENT, 0, argument)
+
+    def leave(self, kind: int | None = EXIT) -> None:
+        """With None the call is unwound: it leaves no record."""
+        if kind:
+            self._record(kind)
+        self.open.pop().end = self.now
+
+    @contextmanager
+    def call(self, name: str, argument: int | None = None) -> Iterator[None]:
+        self.enter(name, argument)
+        yield
+        self.leave()
+
+    def leaf(self, name: str, ns: int) -> None:
+        with self.call(name):
+            self.work(ns)
+
+    def inherit(self, *names: str) -> None:
+        """Calls that were open before the trace began."""
+        frames = []
+        for name in names:
+            self._push(name).inherited = True
+            frames += [self.trace.function_id(name), self._stack_pointer(), 0]
+        self.note(FRAMES, 1, 0, *frames)
+
+    def switch(self, fibre: int) -> None:
+        """Go on with another stack; 0 is the thread's own."""
+        if fibre not in self._stacks:
+            self.note(
+                STACK, 0, fibre * FIBRE_STACK_SIZE, (fibre + 1) * FIBRE_STACK_SIZE
+            )
+        self._fibre = fibre
+        self.open = self._stacks.setdefault(fibre, [])
+
+    def note(self, kind: int, value: int, *payload: int) -> None:
+        head = value << 32 | (1 + len(payload)) << 8 | kind << 2
+        self._blocks[-1] += [head, START_NS + self.now, *payload]
+
+    def event(self, kind: int, data: bytes, event_type: int = 0) -> None:
+        """A MARK, CUSTOM_EVENT or TYPED_EVENT."""
+        words = [word for (word,) in struct.iter_unpack("<Q", padded(data))]
+        self.note(kind, len(data), event_type, len(data), *words)
+
+    def _push(self, name: str) -> Call:
+        path = (*self.open[-1].path, name) if self.open else (name,)
+        call = Call(path, self.tid, self._fibre, self.now)
+        self.open.append(call)
+        self.trace.calls.append(call)
+        return call
+
+    def _stack_pointer(self) -> int:
+        top = (self._fibre + 1) * FIBRE_STACK_SIZE if self._fibre else STACK_HIGH
+        return top - FRAME_SIZE * len(self.open)
+
+    def _record(self, kind: int) -> None:
+        stack = self._stack_pointer()
+        if len(self._blocks[-1]) >= BLOCK_WORDS:
+            self._blocks.append([])
+            self._base = None
+        base = self._base
+        if (
+            not base
+            or self.now - base[0] >= 1 << 24
+            or not 0 <= stack - base[1] < 1 << 18
+        ):
+            base = self._base = (self.now, stack - (1 << 17))
+            self.note(BASE, 0, base[1])
+        function = self.trace.function_id(self.open[-1].name)
+        word = (
+            (stack - base[1]) // 4 << 48
+            | (self.now - base[0]) << 24
+            | function << 2
+            | kind
+        )
+        self._blocks[-1].append(word)
+
+    def chunks(self, stream: int) -> Iterator[bytes]:
+        for sequence, words in enumerate(filter(None, self._blocks)):
+            place = struct.pack(
+                "<IIQQII", 1, stream, sequence, words[1], self.trace.pid, self.tid
+            )
+            about = struct.pack(
+                "<4Q16s", STACK_LOW, STACK_HIGH, 0, 0, encode(self.name)
+            )
+            yield chunk(
+                BLOCK_CHUNK, place + about + struct.pack(f"<{len(words)}Q", *words)
+            )
+
+    def profile_chunk(self, tree: int) -> bytes:
+        paths: dict[tuple[str, ...], list[Call]] = {}
+        for call in self.trace.calls:
+            if call.tid == self.tid:
+                paths.setdefault(call.path, []).append(call)
+        numbers = {path: number for number, path in enumerate([(), *paths])}
+        events = 2 * sum(map(len, paths.values()))
+        head = (
+            self.trace.pid,
+            self.tid,
+            tree,
+            1,
+            len(paths),
+            1,
+            events,
+            encode(self.name),
+        )
+        body = struct.pack("<6IQ16s", *head)
+        for path, calls in paths.items():
+            durations = [call.duration for call in calls]
+            body += struct.pack(
+                "<II", numbers[path[:-1]], self.trace.function_id(path[-1])
+            )
+            self_ns = sum(call.self_ns for call in calls)
+            body += struct.pack(
+                "<4Q", len(calls), self_ns, min(durations), max(durations)
+            )
+        return chunk(PROFILE_CHUNK, body)
+
+
+class Trace:
+    def __init__(self, *command: str, pid: int = 100):
+        self.command = command or ("/usr/bin/app",)
+        self.pid = pid
+        self.calls: list[Call] = []
+        self.threads: list[Thread] = []
+        self.lost_events = 0
+        self._ids: dict[str, int] = {}
+
+    def thread(self, name: str = "app") -> Thread:
+        self.threads.append(Thread(self, name, self.pid + len(self.threads)))
+        return self.threads[-1]
+
+    def function_id(self, name: str) -> int:
+        """Names that differ only after a NUL are different functions with one symbol."""
+        return self._ids.setdefault(name, len(self._ids) + 1)
+
+    def write(self, path: Path, profile: bool = False) -> Path:
+        for thread in self.threads:
+            for call in thread.open:
+                call.end = thread.now
+        body = self._process_chunk() + self._module_chunk()
+        for number, thread in enumerate(self.threads, 1):
+            body += (
+                thread.profile_chunk(number)
+                if profile
+                else b"".join(thread.chunks(number))
+            )
+        path.write_bytes(
+            self._header(PROFILE_MODE if profile else STREAM_MODE, len(body)) + body
+        )
+        return path
+
+    def _header(self, mode: int, body_size: int) -> bytes:
+        end = START_NS + max((thread.now for thread in self.threads), default=0)
+        header = struct.pack(
+            "<8sIIHBBI", b"\x89XRAY\r\n\x1a", 1, 256, 62, 2, mode, self.pid
+        )
+        header += struct.pack("<4Q", START_NS, START_NS, 1_700_000_000 * 10**9, 0)
+        header += struct.pack("<4Q", 1 << 40, self.lost_events, end, 256 + body_size)
+        header += struct.pack("<3I", 1, 0, len(self.threads))
+        return header.ljust(256, b"\0")
+
+    def _process_chunk(self) -> bytes:
+        command = b"".join(encode(word) + b"\0" for word in self.command)
+        head = struct.pack("<4I", self.pid, 1, len(command), 1)
+        return chunk(PROCESS_CHUNK, head + command + b"\0")
+
+    def _module_chunk(self) -> bytes:
+        strings = bytearray(encode(self.command[0]) + b"\0")
+        functions = bytearray()
+        for name, number in self._ids.items():
+            functions += struct.pack("<QII", 0x1000 + 0x40 * number, len(strings), 0)
+            strings += encode(name) + b"\0"
+        count = len(self._ids)
+        head = struct.pack(
+            "<10I32s", self.pid, 0, 0, 1, count, len(strings), 0, 2 * count, 0, 0, b""
+        )
+        return chunk(MODULE_CHUNK, head + functions + strings)
