@@ -1,0 +1,51 @@
+"""Other projects' programs that read the exports. cmake/scripts/install-readers.sh gets them."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+from target import REPO, Missing, need
+from workbench import Workbench
+
+READERS = REPO / "test/readers"
+FLAMEGRAPH = Path("/usr/share/perl5/Devel/NYTProf/flamegraph.pl")
+
+
+def installed(path: Path) -> Path:
+    if not path.exists():
+        raise Missing(f"{path.name} is not installed")
+    return path
+
+
+def perfetto(xp: Workbench, trace: Path, *queries: str) -> list[list[list[Any]]]:
+    """The rows of each query, from Perfetto's trace processor."""
+    installed(READERS / "installed/perfetto")
+    # Optimising the engine would take longer than the queries do.
+    node = [need("node"), "--liftoff-only"]
+    return json.loads(xp.host(*node, READERS / "perfetto.mjs", trace, *queries).stdout)
+
+
+def pprof(xp: Workbench, *arguments: str | Path) -> str:
+    result = xp.host(installed(READERS / "installed/pprof"), *arguments)
+    assert not result.stderr
+    return result.stdout
+
+
+def flamegraph(xp: Workbench, folded: str) -> str:
+    result = xp.host(need("perl"), installed(FLAMEGRAPH), "--minwidth", 0, input=folded)
+    assert not result.stderr
+    return result.stdout
+
+
+def sqlite(xp: Workbench, table: Path, query: str) -> list[dict[str, Any]]:
+    result = xp.host(
+        need("sqlite3"), "-json", ":memory:", f".import --csv '{table}' calls", query
+    )
+    assert not result.stderr
+    return json.loads(result.stdout)
+
+
+def in_browser(xp: Workbench, script: str, *arguments: str | Path) -> str:
+    installed(READERS / "node_modules/playwright-core")
+    environment = {"CHROMIUM": need("chromium")}
+    return xp.host(need("node"), READERS / script, *arguments, env=environment).stdout

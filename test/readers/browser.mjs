@@ -1,0 +1,30 @@
+import assert from "node:assert/strict";
+import { pathToFileURL } from "node:url";
+import { chromium } from "playwright-core";
+
+/**
+ * Calls `use` with a function that opens a local file in the headless browser that CHROMIUM names.
+ * Fails if a page reports an error or asks the network for anything.
+ */
+export async function withBrowser(use) {
+  const browser = await chromium.launch({
+    executablePath: process.env.CHROMIUM,
+    args: ["--disable-gpu", "--disable-quic"],
+  });
+  const problems = [];
+
+  try {
+    await use(async (file, options = {}) => {
+      const viewport = { width: 1360, height: 900 };
+      const page = await browser.newPage({ viewport, offline: true, ...options });
+      page.on("pageerror", (error) => problems.push(error.stack));
+      page.on("console", (message) => message.type() === "error" && problems.push(message.text()));
+      page.on("request", (request) => request.url().startsWith("http") && problems.push(request.url()));
+      await page.goto(pathToFileURL(file).href);
+      return page;
+    });
+  } finally {
+    await browser.close();
+  }
+  assert.deepEqual(problems, []);
+}
