@@ -13,6 +13,25 @@ target_link_libraries(xp_cli PUBLIC xp_logfmt xp_syntax PkgConfig::LIBDW ZLIB::Z
 
 target_link_libraries(xp_cli PUBLIC xp_options)
 
+# "record" finds the library by a relative path, so that an installed tree can be moved.
+include(GNUInstallDirs)
+file(RELATIVE_PATH libdir "${CMAKE_INSTALL_FULL_BINDIR}" "${CMAKE_INSTALL_FULL_LIBDIR}")
+set_source_files_properties(launch/library.c PROPERTIES COMPILE_DEFINITIONS
+  "XP_LIBDIR_FROM_BINDIR=\"${libdir}\";XP_SOVERSION=\"${PROJECT_VERSION_MAJOR}\"")
+
 add_executable(xray-trace main.c ${commands})
 target_link_libraries(xray-trace PRIVATE xp_cli)
 set_target_properties(xray-trace PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}")
+
+# The man pages and completions, written by the tool that they describe, into build/manual/.
+if(NOT CMAKE_CROSSCOMPILING OR CMAKE_CROSSCOMPILING_EMULATOR)
+  set(documents xray-trace.1 libxray_preload.7 bash zsh)
+  file(MAKE_DIRECTORY "${PROJECT_BINARY_DIR}/manual")
+  foreach(document IN LISTS documents)
+    add_custom_command(OUTPUT "${PROJECT_BINARY_DIR}/manual/${document}"
+                       COMMAND xray-trace generate ${document} > ${document}
+                       WORKING_DIRECTORY "${PROJECT_BINARY_DIR}/manual" DEPENDS xray-trace)
+  endforeach()
+  list(TRANSFORM documents PREPEND "${PROJECT_BINARY_DIR}/manual/")
+  add_custom_target(manual ALL DEPENDS ${documents})
+endif()

@@ -246,6 +246,8 @@ int xp_command_run(const struct xp_command *command, int count, char **arguments
 		flag = find_flag(argument, &value);
 		if (!flag)
 			return unknown_flag(argument);
+		if (!value && flag->is_value && i + 1 < count && flag->is_value(arguments[i + 1]))
+			value = arguments[++i];
 		if (!value && flag->value) {
 			if (i + 1 == count)
 				return xp_usage_error("--%s needs a value: %s", flag->name,

@@ -42,6 +42,8 @@ struct xp_flag {
 	const char *const *choices; /* ends with NULL; for other types only a hint for completion */
 	/* @value is NULL if none was needed or given. Return: false, having said why, if bad. */
 	bool (*set)(const struct xp_flag *flag, const char *value);
+	/* For a flag that needs no value: is the word after it one all the same? May be NULL. */
+	bool (*is_value)(const char *word);
 };
 
 struct xp_example {
@@ -60,7 +62,8 @@ struct xp_command {
 	const struct xp_flag *flags[XP_FLAG_TABLES];
 	const struct xp_flag *(*make_flags)(void); /* one more table, built at run time */
 	struct xp_example examples[XP_EXAMPLES];
-	bool single_dash_flags;	 /* -name is --name, as in LLVM's tools */
+	const char *const *operand_choices; /* for completion: what may follow a process id */
+	bool single_dash_flags;		    /* -name is --name, as in LLVM's tools */
 	bool operands_end_flags; /* all from the first operand on belongs to another program */
 	/* @operands ends with NULL. Return: the exit status. */
 	int (*run)(int count, char **operands);

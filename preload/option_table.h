@@ -26,6 +26,7 @@ struct xp_option {
 	const char *help;
 	enum xp_option_type type;
 	bool from_llvm;	 /* LLVM's runtime knows it too, and dies on a value it cannot read */
+	bool obscure;	 /* works as a flag, but would only crowd the help of "record" */
 	uint32_t offset; /* of its field in struct xp_options */
 	uint32_t size;	 /* 0: the value is checked and not kept */
 	int64_t min;	 /* of a number, or of a string's length */

@@ -22,7 +22,8 @@
 	X(account) \
 	X(stack) \
 	X(graph) \
-	X(graph_diff)
+	X(graph_diff) \
+	X(generate)
 /* clang-format on */
 
 #define XP_DECLARE_COMMAND(name)                                                                   \

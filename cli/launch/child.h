@@ -1,0 +1,19 @@
+/* Running a program so that, seen from outside, the tool is that program. */
+#ifndef XP_CLI_LAUNCH_CHILD_H
+#define XP_CLI_LAUNCH_CHILD_H
+
+#include <stdbool.h>
+
+/*
+ * Run @command to its end, passing on the signals that are sent to us.
+ * Return: false, having said why, if it could not be started; else *@status is waitpid()'s.
+ */
+bool xp_child_run(char **command, int *status);
+
+/* Die of the signal that ended the child, if one did. Return: the child's exit status. */
+int xp_child_imitate(int status);
+
+/* Return: the file that exec would run for @name, allocated, or NULL. */
+char *xp_child_locate(const char *name);
+
+#endif

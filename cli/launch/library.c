@@ -1,0 +1,89 @@
+#include "cli/launch/library.h"
+
+#include "cli/support/memory.h"
+#include "cli/support/message.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <libgen.h>
+#include <limits.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#define LIBRARY "libxray_preload.so"
+
+/* From the tool's own folder: a build tree, then an installed one, wherever it has been moved. */
+static const char *const places[] = {
+	LIBRARY,
+	XP_LIBDIR_FROM_BINDIR "/" LIBRARY,
+	XP_LIBDIR_FROM_BINDIR "/" LIBRARY "." XP_SOVERSION,
+};
+
+static char *find_beside_tool(void)
+{
+	char tool[PATH_MAX];
+	char *found = NULL;
+
+	if (!realpath("/proc/self/exe", tool)) {
+		xp_fail("cannot tell where xray-trace is (%s); name " LIBRARY " with --library",
+			strerror(errno));
+		return NULL;
+	}
+
+	const char *folder = dirname(tool);
+
+	for (size_t i = 0; !found && i < XP_COUNT_OF(places); i++) {
+		char *path = xp_formatted("%s/%s", folder, places[i]);
+
+		found = realpath(path, NULL);
+		free(path);
+	}
+	if (!found)
+		xp_fail("there is no " LIBRARY " in %s or in %s/" XP_LIBDIR_FROM_BINDIR
+			"; name it with --library",
+			folder, folder);
+	return found;
+}
+
+/*
+ * LD_PRELOAD has no quoting: it splits at spaces and colons and expands '$'. Such a path is
+ * reached through a descriptor of ours, which the program does not inherit.
+ */
+static char *name_for_loader(const char *path)
+{
+	int fd = open(path, O_RDONLY | O_CLOEXEC);
+	char self[PATH_MAX];
+
+	if (fd < 0)
+		return NULL;
+	if (!strpbrk(path, " :$")) {
+		close(fd);
+		return xp_strdup(path);
+	}
+	return realpath("/proc/self", self) ? xp_formatted("%s/fd/%d", self, fd) : NULL;
+}
+
+bool xp_preload_library(const char *path)
+{
+	const char *earlier = getenv("LD_PRELOAD");
+	char *library = path ? realpath(path, NULL) : find_beside_tool();
+	char *name = library ? name_for_loader(library) : NULL;
+
+	if (name) {
+		/* Last: a sanitizer's runtime insists on being first. */
+		char *list = earlier && *earlier ? xp_formatted("%s:%s", earlier, name)
+						 : xp_strdup(name);
+
+		setenv("LD_PRELOAD", list, true);
+		free(list);
+	} else if (path || library) {
+		xp_fail("cannot use %s: %s", path ? path : library, strerror(errno));
+	}
+
+	bool found = name != NULL;
+
+	free(name);
+	free(library);
+	return found;
+}

@@ -1,0 +1,27 @@
+/* What a recording left on disk, and what to do with it. */
+#ifndef XP_CLI_LAUNCH_RESULTS_H
+#define XP_CLI_LAUNCH_RESULTS_H
+
+#include "preload/options.h"
+
+#include <stddef.h>
+#include <time.h>
+
+struct xp_results {
+	char **paths; /* the main trace first */
+	size_t count;
+	size_t capacity;
+	bool foreign;  /* in one of LLVM's formats */
+	bool streamed; /* into a pipe or a device, so there is nothing to look at */
+};
+
+/* Find the files of the run with these options, which began at @began (CLOCK_REALTIME_COARSE). */
+void xp_results_find(struct xp_results *results, const struct xp_options *options,
+		     struct timespec began);
+void xp_results_add(struct xp_results *results, const char *path);
+
+/* Say what was written and what to run next. @program may be NULL. */
+void xp_results_tell(const struct xp_results *results, const char *program, bool crashed);
+void xp_results_free(struct xp_results *results);
+
+#endif
