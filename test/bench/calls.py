@@ -30,8 +30,8 @@ TRACERS: dict[str, Tracer] = {
 SHARE = {LLVM_BASIC: 20}
 
 
-def with_two(name: str) -> str:
-    return f"{name}, two threads"
+def label(name: str, two: bool) -> str:
+    return f"{name}, two threads" if two else name
 
 
 def race(setup: Setup, cost: Callable[[str, int], float], rounds: int) -> Race:
@@ -45,22 +45,26 @@ def race(setup: Setup, cost: Callable[[str, int], float], rounds: int) -> Race:
 
     contenders: dict[str, Callable[[], float]] = {}
     for name in (RDTSCP, RDTSC, *TRACERS):
-        for label, threads in ((name, 1), (with_two(name), 2)):
+        for threads in (1, 2):
             if name in TRACERS:
-                contenders[label] = partial(cost, name, threads)
+                contenders[label(name, threads == 2)] = partial(cost, name, threads)
             else:
-                contenders[label] = partial(clock, name.split()[1].lower(), threads)
+                contenders[label(name, threads == 2)] = partial(
+                    clock, name.split()[1].lower(), threads
+                )
     return Race(contenders, rounds)
 
 
 def report(results: Race, less_untraced: bool) -> None:
     def cost(name: str, two: bool = False) -> list[float]:
-        label = with_two if two else str
         subtract = less_untraced and name in TRACERS and name != UNTRACED
-        return results.samples(label(name), label(UNTRACED) if subtract else None)
+        return results.samples(label(name, two), label(UNTRACED, two) if subtract else None)
 
     def ratio(name: str, to: str) -> Callable[[], float]:
         return lambda: median_ratio(cost(name), cost(to))
+
+    def scaling(name: str) -> float:
+        return median_ratio(cost(name, two=True), cost(name))
 
     def median(name: str, two: bool) -> float:
         return statistics.median(cost(name, two))
@@ -75,11 +79,8 @@ def report(results: Race, less_untraced: bool) -> None:
     goals.row("uftrace, against streaming", ratio(UFTRACE, STREAM), at_least=2)
     goals.row(f"{FAST}, against two RDTSC", ratio(FAST, RDTSC), at_most=1.4)
     goals.row(f"{RING}, against two RDTSC", ratio(RING, RDTSC), at_most=1.15)
-    goals.row(
-        "Two threads, against one",
-        lambda: median_ratio(cost(STREAM, two=True), cost(STREAM)),
-        at_most=1.15,
-    )
+    goals.row("Two threads, against one", partial(scaling, STREAM), at_most=1.15)
+    goals.row("The same for two RDTSCP alone", partial(scaling, RDTSCP))
     goals.row(f"{BASIC}, against LLVM's FDR mode", ratio(BASIC, LLVM_FDR), at_most=1)
     goals.row(f"{FDR}, against LLVM's FDR mode", ratio(FDR, LLVM_FDR), at_most=1)
 

@@ -45,7 +45,7 @@ def many_functions(setup: Setup, count: int) -> Program:
         functions = "".join(f"void function_{i}(void) {{}}\n" for i in range(count))
         source.write_text(functions + "int main(void) { function_0(); }\n")
     program = setup.target.compile(source, "-O0")
-    return Program(program, program)
+    return Program(program, program, program)
 
 
 def startup(setup: Setup) -> None:

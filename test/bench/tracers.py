@@ -17,21 +17,22 @@ LLVM_ENVIRONMENT = {
 
 @dataclass(frozen=True)
 class Program:
-    """One program linked twice, without LLVM's runtime and with it."""
+    """One program, as each tracer needs it built. uftrace crashes on tail sleds."""
 
     plain: Path
     with_llvm: Path
+    without_tail_calls: Path
 
 
 def empty_calls(target: Target) -> Program:
     source = PROGRAMS / "calls.c"
-    return Program(
-        target.compile(source), target.compile(source, PROGRAMS / "start_fdr.c", runtime=True)
-    )
+    plain = target.compile(source)
+    return Program(plain, target.compile(source, PROGRAMS / "start_fdr.c", runtime=True), plain)
 
 
 def duktape(target: Target) -> Program:
-    return Program(target.duktape(), target.duktape(PROGRAMS / "start_fdr.c", runtime=True))
+    with_llvm = target.duktape(PROGRAMS / "start_fdr.c", runtime=True)
+    return Program(target.duktape(), with_llvm, target.duktape(tail_calls=False))
 
 
 Tracer = Callable[[Workbench, Program, list[Word]], Result]
@@ -53,7 +54,8 @@ def ours(options: str = "") -> Tracer:
 
 
 def uftrace(xp: Workbench, program: Program, arguments: list[Word]) -> Result:
-    return xp.host(need("uftrace"), "record", "-P", ".", "--no-libcall", program.plain, *arguments)
+    command = (need("uftrace"), "record", "-P", ".", "--no-libcall")
+    return xp.host(*command, program.without_tail_calls, *arguments)
 
 
 def llvm_basic(xp: Workbench, program: Program, arguments: list[Word]) -> Result:

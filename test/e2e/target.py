@@ -131,13 +131,14 @@ class Target:
             raise Missing("the sysroot lacks libclang-rt-19-dev")
         return list(map(str, archives))
 
-    def duktape(self, *flags: str | Path, runtime: bool = False) -> Path:
+    def duktape(self, *flags: str | Path, runtime: bool = False, tail_calls: bool = True) -> Path:
         """The JavaScript engine with test/programs/duktape/main.c. Run it on DUKTAPE_SCRIPT."""
         source = DUKTAPE_DIR / "duktape.c"
         if not source.exists():
             raise Missing("duktape-dev is not installed")
         layout = NO_LITERAL_POOLS if self.cpu == "arm" else []
-        engine = self.compile(source, "-c", *layout, name="duktape.o", clang=19)
+        calls = [] if tail_calls else ["-fno-optimize-sibling-calls"]
+        engine = self.compile(source, "-c", *layout, *calls, name="duktape.o", clang=19)
         flags = (f"-I{DUKTAPE_DIR}", *layout, engine, *flags, "-lm")
         return self.compile("duktape/main.c", *flags, name="duktape", clang=19, runtime=runtime)
 

@@ -22,7 +22,7 @@ SANITIZER_STATUS = 99
 # What the host's loader says when a guest starts the emulator again.
 FOREIGN_PRELOAD = re.compile(r"^ERROR: ld\.so: object .* cannot be preloaded .*\n", re.MULTILINE)
 
-Word = str | Path | int
+Word = str | Path | float
 
 
 class Result(subprocess.CompletedProcess):
@@ -68,7 +68,7 @@ class Workbench:
         }
         environment["ASAN_OPTIONS"] = environment["UBSAN_OPTIONS"] = f"exitcode={SANITIZER_STATUS}"
         pipe = subprocess.PIPE
-        popen = {"cwd": self.dir, "stdin": pipe, "stdout": pipe, "stderr": pipe} | popen
+        popen = {"cwd": self.dir, "stdin": pipe, "stdout": pipe, "stderr": pipe, **popen}
         if popen.setdefault("text", True):
             popen.setdefault("errors", "surrogateescape")
         process = subprocess.Popen(
