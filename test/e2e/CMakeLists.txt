@@ -1,11 +1,12 @@
 include(ExternalProject)
 
-# Builds TARGET for the build machine, with no sanitizer, in a build tree of its own.
+# Builds TARGET for the build machine, with no sanitizer, in a tree of its own. Further arguments
+# configure that tree.
 function(xp_borrow variable target file)
   ExternalProject_Add(plain-${target}
     SOURCE_DIR "${PROJECT_SOURCE_DIR}"
     BINARY_DIR "${PROJECT_BINARY_DIR}/plain"
-    CMAKE_ARGS -DBUILD_TESTING=OFF
+    CMAKE_ARGS -DBUILD_TESTING=OFF "-DXP_WERROR=${XP_WERROR}" ${ARGN}
     BUILD_COMMAND "${CMAKE_COMMAND}" --build . --target ${target}
     BUILD_ALWAYS ON
     INSTALL_COMMAND "")
@@ -13,7 +14,6 @@ function(xp_borrow variable target file)
 endfunction()
 
 set(XP_HOST_TOOL "" CACHE FILEPATH "In a cross build, an xray-trace that runs on this machine")
-set(XP_PLAIN_LIBRARY "" CACHE FILEPATH "In a sanitizer build, a libxray_preload.so without them")
 
 if(XP_HOST_TOOL)
   set(tool "${XP_HOST_TOOL}")
@@ -23,10 +23,8 @@ else()
   set(tool "${PROJECT_BINARY_DIR}/xray-trace")
 endif()
 
-if(XP_PLAIN_LIBRARY)
-  set(library "${XP_PLAIN_LIBRARY}")
-elseif(XP_SANITIZE)
-  xp_borrow(library xray_preload libxray_preload.so)
+if(XP_SANITIZE)
+  xp_borrow(library xray_preload libxray_preload.so "-DCMAKE_C_COMPILER=${CMAKE_C_COMPILER}")
 else()
   set(library "${PROJECT_BINARY_DIR}/libxray_preload.so")
 endif()

@@ -1,0 +1,54 @@
+#!/bin/bash
+# ./dev test [PRESET...] [CTEST FLAG...]
+source cmake/scripts/common.sh
+
+presets=()
+while [[ $# -gt 0 && $1 != -* ]]; do
+	presets+=("$1")
+	shift
+done
+[ ${#presets[@]} -gt 0 ] || presets=(native aarch64 arm sanitize)
+
+# ctest shows that a test was skipped, but not why, nor what pytest skipped within one.
+run_ctest() {
+	local status=0
+
+	ctest --preset "$@" || status=$?
+	grep -sh '^SKIPPED' "$(build_dir "$1")/Testing/Temporary/LastTest.log" |
+		sed -E 's/^SKIPPED( \[[0-9]+\] [^ ]+|:)/Skipped:/' | sort -u
+	return $status
+}
+
+test_preset() {
+	case $1 in
+	native) ;;
+	sanitize) build "$1" || return ;;
+	*)
+		if ! command -v apt-get >/dev/null && [ ! -d sysroot ]; then
+			echo "Skipped: all $1 tests, as their sysroot is made with Debian's apt-get"
+			return
+		fi
+		build "$1" || return
+		;;
+	esac
+
+	say "Testing $1"
+	if [ "$1" = sanitize ] && [ $# -eq 1 ]; then
+		# The other tests are about the library, which has no sanitizer.
+		run_ctest sanitize -L 'unit|tool' && share_seeds && run_ctest sanitize -L fuzz
+	else
+		run_ctest "$@"
+	fi
+}
+
+install_packages build demo test package
+cmake/scripts/install-readers.sh &
+build native
+wait $!
+
+failed=()
+for preset in "${presets[@]}"; do
+	test_preset "$preset" "$@" || failed+=("$preset")
+done
+[ ${#failed[@]} -eq 0 ] || die "tests failed: ${failed[*]}"
+say "Passed in $SECONDS s: ${presets[*]}"

@@ -1,0 +1,23 @@
+#!/bin/bash
+# tidy.sh FILE: clang-tidy with the flags of the first build that compiles FILE.
+source cmake/scripts/common.sh
+
+file=$1
+tidy=(quietly clang-tidy-19 --quiet "$file")
+
+for preset in native aarch64 arm; do
+	directory=$(build_dir $preset)
+	if grep -qsF "/$file\"" "$directory/compile_commands.json"; then
+		"${tidy[@]}" -p "$directory"
+		exit
+	fi
+done
+
+# The rest are programs that tests compile. A case may name its CPU and flags.
+read -ra flags < <(sed -n 's/^ \* FLAGS //p' "$file" | xargs)
+case $(sed -n 's/^ \* CPUS //p' "$file") in
+aarch64*) flags+=(--target=aarch64-linux-gnu --sysroot=sysroot/arm64) ;;
+arm*) flags+=(--target=arm-linux-gnueabihf --sysroot=sysroot/armhf) ;;
+esac
+"${tidy[@]}" -- -Wall -Wextra -Wno-unused-command-line-argument -fxray-instrument -I. \
+	-Itest/cases -Itest/programs -Ipreload/include -isystem /usr/share/duktape "${flags[@]}"
