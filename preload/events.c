@@ -1,0 +1,87 @@
+/* The xp_on_* functions run with the program's vector registers unsaved; the rest is gated. */
+#include "preload/events.h"
+
+#include "preload/clock.h"
+#include "preload/fork.h"
+#include "preload/gate.h"
+#include "preload/readable.h"
+#include "preload/session.h"
+#include "preload/stream.h"
+
+#define ARGUMENT_WORDS 3
+
+struct sled_event {
+	uint32_t word;
+	uintptr_t stack;
+	uintptr_t argument;
+	struct xp_reading reading;
+};
+
+struct payload_event {
+	enum xp_note_type note;
+	uint64_t type;
+	const void *bytes;
+	size_t size;
+};
+
+static void record_sled(struct xp_thread *self, void *context)
+{
+	const struct sled_event *event = context;
+	uint64_t argument = event->argument;
+
+	xp_fork_check_over(self, event->stack);
+	if (!xp_stream_ready(self))
+		return;
+
+	if (event->word & XP_WORD_ARGUMENT)
+		xp_stream_make_room(self, 1 + ARGUMENT_WORDS);
+	xp_stream_record(self, event->word, event->stack, &event->reading);
+	if (event->word & XP_WORD_ARGUMENT)
+		xp_stream_note(self, XP_NOTE_ARGUMENT, 0, &argument, sizeof(argument));
+}
+
+void xp_on_sled(uint32_t word, uintptr_t stack, uintptr_t argument)
+{
+	struct sled_event event = { .word = word, .stack = stack, .argument = argument };
+
+	if (!xp_session_is_running())
+		return;
+
+	xp_cpu_read_clock(xp_clock_kind(), &event.reading);
+	xp_enter(record_sled, &event);
+}
+
+static void record_payload(struct xp_thread *self, void *context)
+{
+	const struct payload_event *event = context;
+	struct {
+		uint64_t type;
+		uint64_t given_size;
+		char bytes[XP_EVENT_BYTES_MAX];
+	} payload;
+
+	if (!xp_stream_ready(self))
+		return;
+
+	size_t size = event->size < sizeof(payload.bytes) ? event->size : sizeof(payload.bytes);
+
+	size = xp_copy_readable(payload.bytes, event->bytes, size);
+	payload.type = event->type;
+	payload.given_size = event->size;
+	xp_stream_note(self, event->note, (uint32_t)size, &payload,
+		       sizeof(payload) - sizeof(payload.bytes) + size);
+}
+
+void xp_record_event(enum xp_note_type note, uint64_t type, const void *bytes, size_t size)
+{
+	struct payload_event event = { note, type, bytes, size };
+
+	if (xp_session_is_running())
+		xp_enter(record_payload, &event);
+}
+
+void xp_on_event(uintptr_t type, const void *bytes, size_t size, bool typed)
+{
+	/* Event types have 16 bits, and clang 14 leaves the rest of the register undefined. */
+	xp_record_event(typed ? XP_NOTE_TYPED_EVENT : XP_NOTE_CUSTOM_EVENT, (uint16_t)type, bytes, size);
+}

@@ -1,0 +1,76 @@
+#include "preload/fork.h"
+
+#include "preload/gate.h"
+#include "preload/process.h"
+#include "preload/session.h"
+
+/* After this many events of the parent, a fork that was noticed is taken to be over. */
+#define PATIENCE 256
+/* The frame of a signal handler lies further below the interrupted code than this. */
+#define SIGNAL_FRAME_MIN 512
+
+static __thread bool locked_for_fork __attribute__((tls_model("initial-exec")));
+
+static void expect_fork(struct xp_thread *self, void *stack)
+{
+	self->fork_stack = (uintptr_t)stack;
+	self->fork_patience = PATIENCE;
+	self->fork_noticed = true;
+}
+
+void xp_fork_notice(uintptr_t stack)
+{
+	if (xp_runtime_is_ready() && xp_session_is_running())
+		xp_enter(expect_fork, (void *)stack);
+}
+
+/* An event of the parent comes after the fork, unless it is a signal handler's just before it. */
+void xp_fork_check_over(struct xp_thread *self, uintptr_t stack)
+{
+	if (!self->fork_patience || self->guest)
+		return;
+
+	bool has_returned = self->fork_stack && stack + SIGNAL_FRAME_MIN >= self->fork_stack &&
+			    !xp_range_has(self->open.signal_stack, stack);
+
+	if (has_returned || !--self->fork_patience) {
+		self->fork_patience = 0;
+		self->fork_noticed = false;
+	}
+}
+
+/* Patching holds the loader's lock and leaves code writable; a child must inherit neither. */
+static void before_fork(void)
+{
+	locked_for_fork = xp_session_lock();
+	xp_fork_notice(0);
+}
+
+static void unlock_after_fork(void)
+{
+	if (locked_for_fork)
+		xp_session_unlock();
+	locked_for_fork = false;
+}
+
+static void in_parent(void)
+{
+	/* The next event counts it down, and the hot path goes on from there. */
+	if (xp_self && xp_self->fork_patience)
+		xp_self->fork_patience = 1;
+	unlock_after_fork();
+}
+
+static void in_child(void)
+{
+	/* Where fork wipes nothing, this is what notices it. */
+	xp_process_guest_id();
+	if (xp_self && xp_self->window.cursor)
+		xp_self->window.cursor->stack_base = 0;
+	unlock_after_fork();
+}
+
+void xp_fork_init(void)
+{
+	pthread_atfork(before_fork, in_parent, in_child);
+}

@@ -1,0 +1,240 @@
+#include "preload/loaded.h"
+
+#include "patcher/sys.h"
+#include "preload/clock.h"
+#include "preload/say.h"
+#include "preload/session.h"
+#include "preload/wishes.h"
+#include "trampolines/cpu.h"
+
+#include <bsd/sys/queue.h>
+#include <errno.h>
+
+struct loaded {
+	LIST_ENTRY(loaded) link;
+	const void *segments; /* with the bias, tells it from the others loaded at the same time */
+	uintptr_t bias;
+	unsigned seen;
+	struct xp_module *module; /* NULL if it has no sleds to trace */
+	struct xp_object *object;
+};
+
+struct census {
+	unsigned long long loads;
+	unsigned long long unloads;
+	size_t count;
+};
+
+struct look {
+	bool repatch;
+	struct census now;
+	size_t position;
+	int error;
+};
+
+static LIST_HEAD(, loaded) known, spare;
+static struct census last;
+static unsigned looks;
+static const struct xp_options *selected;
+static uint32_t selection;
+static bool forbidden;
+
+static struct loaded *new_entry(void)
+{
+	if (LIST_EMPTY(&spare)) {
+		struct loaded *page = xp_pages_alloc(xp_page_size());
+
+		for (size_t i = 0; page && i < xp_page_size() / sizeof(*page); i++)
+			LIST_INSERT_HEAD(&spare, &page[i], link);
+	}
+
+	struct loaded *entry = LIST_FIRST(&spare);
+
+	if (entry) {
+		LIST_REMOVE(entry, link);
+		*entry = (struct loaded){ 0 };
+		LIST_INSERT_HEAD(&known, entry, link);
+	}
+	return entry;
+}
+
+static void forget(struct loaded *entry)
+{
+	if (entry->object) {
+		xp_object_close(entry->object);
+		xp_pages_free(entry->object, sizeof(*entry->object));
+	}
+	LIST_REMOVE(entry, link);
+	LIST_INSERT_HEAD(&spare, entry, link);
+}
+
+static void examine(struct loaded *entry, const struct dl_phdr_info *info)
+{
+	static struct xp_object object;
+	const char *cause = "there is no memory";
+
+	entry->segments = info->dlpi_phdr;
+	entry->bias = info->dlpi_addr;
+	if (xp_object_open(&object, info, &cause) == 0) {
+		if (!object.function_count) {
+			xp_object_close(&object);
+			return;
+		}
+		entry->object = xp_pages_alloc(sizeof(object));
+		if (entry->object) {
+			*entry->object = object;
+			entry->module = xp_module_for(entry->object, &cause);
+		} else {
+			xp_object_close(&object);
+		}
+	}
+	if (!entry->module)
+		xp_say("%s is not traced: %s", *info->dlpi_name ? info->dlpi_name : "the program", cause);
+}
+
+static void report(struct xp_module *module, const struct xp_patch_result *result)
+{
+	const char *path = xp_module_path(module);
+
+	if (module->reported)
+		return;
+
+	module->reported = true;
+	module->chunk->sleds_skipped = result->unknown + result->foreign + result->unsafe;
+	if (result->foreign)
+		xp_say("%s: LLVM's XRay runtime has patched %u sleds and traces them; this library traces the other %u",
+		       path, result->foreign, result->changed);
+	if (result->unknown)
+		xp_say("%s: %u of %u sleds do not hold the expected bytes and are not traced", path,
+		       result->unknown, module->chunk->sleds);
+	if (result->unsafe)
+		xp_say("%s: %u event sleds would corrupt the program and stay off; clang 19 or later emits safe ones",
+		       path, result->unsafe);
+	if (selected && selected->verbosity > 0)
+		xp_say("%s: %u functions, %u sleds patched", path, module->chunk->function_count,
+		       result->changed);
+}
+
+static int patch(struct loaded *entry)
+{
+	struct xp_module *module = entry->module;
+	struct xp_patch_result result = { 0 };
+
+	if (module->selection != selection) {
+		xp_wishes_select(module, selected);
+		module->selection = selection;
+	}
+	if (selected) {
+		xp_runtime_init();
+		xp_clock_start(selected->clock);
+	}
+	if (xp_session_is_running() && !xp_session_announce_modules())
+		xp_wishes_select(module, NULL);
+
+	struct xp_patch_request request = { xp_wishes_word, module, xp_cpu_targets(xp_clock_kind()) };
+	int error = xp_object_patch(entry->object, &request, &result);
+
+	if (!error && (selected || result.changed))
+		report(module, &result);
+	if (error != -EACCES && error != -EPERM) {
+		if (error)
+			xp_say("%s is not traced: patching failed: %s", xp_module_path(module), xp_error_text(error));
+		return 0;
+	}
+	if (!forbidden)
+		xp_say("the system forbids making code writable (SELinux, seccomp or MemoryDenyWriteExecute), so the program runs untraced");
+	forbidden = true;
+	return error;
+}
+
+static int count_object(struct dl_phdr_info *info, size_t size, void *context)
+{
+	struct look *look = context;
+
+	(void)size;
+	look->now = (struct census){ info->dlpi_adds, info->dlpi_subs, look->now.count + 1 };
+	return !look->repatch && info->dlpi_adds == last.loads;
+}
+
+/*
+ * An object can take the very addresses of one that was unloaded. But the loader only appends to
+ * its list, so none but the last few can be new.
+ */
+static bool may_be_replaced(const struct look *look)
+{
+	return look->now.unloads != last.unloads &&
+	       look->now.count - look->position <= look->now.loads - last.loads;
+}
+
+static int visit_object(struct dl_phdr_info *info, size_t size, void *context)
+{
+	struct look *look = context;
+	struct loaded *entry;
+
+	(void)size;
+	LIST_FOREACH(entry, &known, link)
+		if (entry->segments == info->dlpi_phdr && entry->bias == info->dlpi_addr)
+			break;
+	if (entry && may_be_replaced(look)) {
+		forget(entry);
+		entry = NULL;
+	}
+	look->position++;
+
+	bool is_new = !entry;
+
+	if (is_new && !(entry = new_entry()))
+		return 0;
+	if (is_new)
+		examine(entry, info);
+	entry->seen = looks;
+	if (entry->module && (is_new || look->repatch) && !look->error)
+		look->error = patch(entry);
+	return 0;
+}
+
+/* Inside a callback the loader's list cannot change, and no object can be unmapped. */
+static int look_while_locked(struct dl_phdr_info *info, size_t size, void *context)
+{
+	struct look *look = context;
+	struct loaded *entry, *next;
+
+	(void)info, (void)size;
+	dl_iterate_phdr(count_object, look);
+	if (!look->repatch && look->now.loads == last.loads)
+		return 1;
+
+	looks++;
+	dl_iterate_phdr(visit_object, look);
+	LIST_FOREACH_SAFE(entry, &known, link, next)
+		if (entry->seen != looks)
+			forget(entry);
+	last = look->now;
+	return 1;
+}
+
+static int look_at_objects(bool repatch)
+{
+	struct look look = { .repatch = repatch };
+
+	dl_iterate_phdr(look_while_locked, &look);
+	return look.error;
+}
+
+int xp_loaded_repatch(void)
+{
+	return look_at_objects(true);
+}
+
+int xp_loaded_select(const struct xp_options *options)
+{
+	selected = options;
+	selection++;
+	return xp_loaded_repatch();
+}
+
+void xp_loaded_look(void)
+{
+	if (selected)
+		look_at_objects(false);
+}

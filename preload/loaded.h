@@ -1,0 +1,23 @@
+/*
+ * The objects that are loaded now, kept patched as their modules' wishes say.
+ * Context: session lock, outside the gate.
+ */
+#ifndef XP_PRELOAD_LOADED_H
+#define XP_PRELOAD_LOADED_H
+
+#include "preload/modules.h"
+#include "preload/options.h"
+
+/*
+ * Trace what @options select, in every object now and later; with NULL, nothing. @options must
+ * last until the next call. Return: 0, or a negative errno if code cannot be patched at all.
+ */
+int xp_loaded_select(const struct xp_options *options);
+
+/* Bring every sled in line with wishes that were changed directly. */
+int xp_loaded_repatch(void);
+
+/* Patch the objects loaded since the last look. Quick if there are none. */
+void xp_loaded_look(void);
+
+#endif

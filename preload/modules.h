@@ -1,0 +1,42 @@
+/*
+ * Every file with sleds that this process has loaded, and the function ids given to it. A module
+ * outlives its loads and is never freed, so loading a file again costs no ids and no file space.
+ */
+#ifndef XP_PRELOAD_MODULES_H
+#define XP_PRELOAD_MODULES_H
+
+#include "logfmt/format.h"
+#include "patcher/object.h"
+
+/* What is wanted of a function. */
+enum xp_wish {
+	XP_WISH_RECORD = 1 << 0,
+	XP_WISH_BACKTRACE = 1 << 1,
+	XP_WISH_TRIGGER = 1 << 2,
+};
+
+struct xp_module {
+	struct xp_module_chunk *chunk;
+	uint64_t fingerprint;
+	uint32_t selection; /* which call of xp_loaded_select() the wishes are from */
+	bool reported;	    /* its skipped sleds have been mentioned */
+	uint8_t wishes[];   /* enum xp_wish, for each function */
+};
+
+/*
+ * Find or make the module of @object. Context: session lock.
+ * Return: NULL, with *@cause set, if it cannot be had.
+ */
+struct xp_module *xp_module_for(const struct xp_object *object, const char **cause);
+
+/* The rest may be called in any context. */
+uint32_t xp_module_count(void);
+struct xp_module *xp_module(uint32_t number);
+/* Return: NULL if no function has this id. */
+struct xp_module *xp_module_of_function(uint32_t id);
+
+const char *xp_module_path(const struct xp_module *module);
+/* @index counts from 0 within the module. Return: the raw symbol, or an empty string. */
+const char *xp_module_symbol(const struct xp_module *module, uint32_t index);
+
+#endif

@@ -1,0 +1,17 @@
+/* Lines for the user, on the program's standard error. Context: any; needs 5 KiB of stack. */
+#ifndef XP_PRELOAD_SAY_H
+#define XP_PRELOAD_SAY_H
+
+/* Remembers which file standard error is: nothing is written once it is another. */
+void xp_say_init(void);
+
+/* Formats like xp_format(), and adds the library's name and a newline. */
+void xp_say(const char *format, ...) __attribute__((format(printf, 1, 2)));
+
+/* The same for a finished line, in the shape of an xp_options_say. */
+void xp_say_line(void *unused, const char *line);
+
+/* Describes a negative errno without touching the locale. */
+const char *xp_error_text(int error);
+
+#endif

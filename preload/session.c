@@ -1,0 +1,286 @@
+#include "preload/session.h"
+
+#include "patcher/sys.h"
+#include "preload/block.h"
+#include "preload/clock.h"
+#include "preload/fork.h"
+#include "preload/gate.h"
+#include "preload/loaded.h"
+#include "preload/process.h"
+#include "preload/say.h"
+#include "preload/stream.h"
+#include "preload/stream_life.h"
+#include "preload/symbols.h"
+#include "preload/trace_path.h"
+
+#include <bsd/string.h>
+#include <errno.h>
+#include <stdlib.h>
+
+#define OPTIONS_TEXT_MAX 4096
+
+/* In place of one that could not be opened: patched code stays on the hot path, to no effect. */
+static const struct xp_sink no_sink = { .next_block = xp_block_recycle };
+
+static struct {
+	struct xp_lock lock;
+	atomic_bool running;
+	struct xp_options options;
+	char text[OPTIONS_TEXT_MAX];
+	const struct xp_sink *chosen;
+
+	struct xp_lock open_lock; /* for the rest */
+	_Atomic uint32_t open_epoch;
+	uint32_t modules_announced;
+	bool module_refused;
+	atomic_uint streams;
+} session;
+
+static const struct xp_sink *_Atomic sink = &no_sink;
+static atomic_bool runtime_ready;
+static __thread bool in_session_lock __attribute__((tls_model("initial-exec")));
+
+bool xp_session_lock(void)
+{
+	if (in_session_lock)
+		return false;
+
+	in_session_lock = true;
+	atomic_signal_fence(memory_order_seq_cst);
+	xp_lock(&session.lock);
+	return true;
+}
+
+bool xp_session_trylock(void)
+{
+	if (in_session_lock)
+		return false;
+
+	in_session_lock = true;
+	atomic_signal_fence(memory_order_seq_cst);
+	return in_session_lock = xp_trylock(&session.lock);
+}
+
+void xp_session_unlock(void)
+{
+	xp_unlock(&session.lock);
+	atomic_signal_fence(memory_order_seq_cst);
+	in_session_lock = false;
+}
+
+bool xp_session_is_running(void)
+{
+	return session.running;
+}
+
+bool xp_session_is_open(void)
+{
+	return session.running && session.open_epoch == xp_process_epoch();
+}
+
+const struct xp_options *xp_session_options(void)
+{
+	return &session.options;
+}
+
+const char *xp_session_options_text(void)
+{
+	return session.text;
+}
+
+const struct xp_sink *xp_session_sink(void)
+{
+	return sink;
+}
+
+bool xp_session_ready(void)
+{
+	xp_lock(&session.open_lock);
+
+	bool running = session.running;
+
+	if (running && session.open_epoch != xp_process_epoch()) {
+		sink = session.chosen->open(&session.options) ? &no_sink : session.chosen;
+		session.modules_announced = 0;
+		session.module_refused = false;
+		session.open_epoch = xp_process_epoch();
+	}
+	for (; running && session.modules_announced < xp_module_count(); session.modules_announced++)
+		if (sink->add_module && sink->add_module(xp_module(session.modules_announced)->chunk))
+			session.module_refused = true;
+
+	xp_unlock(&session.open_lock);
+	return running;
+}
+
+static void announce(struct xp_thread *self, void *accepted)
+{
+	(void)self;
+	*(bool *)accepted = xp_session_ready() && sink != &no_sink && !session.module_refused;
+}
+
+bool xp_session_announce_modules(void)
+{
+	bool accepted = false;
+
+	xp_enter(announce, &accepted);
+	return accepted;
+}
+
+uint32_t xp_session_new_stream(void)
+{
+	return sink->new_stream ? sink->new_stream() : ++session.streams;
+}
+
+void xp_session_tick(uint64_t ticks)
+{
+	xp_clock_refine(ticks);
+	if (sink->tick)
+		sink->tick(ticks);
+}
+
+static void flush_thread(struct xp_thread *thread, void *unused)
+{
+	(void)unused;
+	xp_stream_flush(thread);
+}
+
+static void set_ending(enum xp_ending ending)
+{
+	xp_clock_refine(UINT64_MAX - 1);
+	if (sink->set_ending)
+		sink->set_ending(ending);
+}
+
+static void end_process(struct xp_thread *self, void *argument)
+{
+	enum xp_ending ending = *(enum xp_ending *)argument;
+
+	if (!xp_session_is_open())
+		return;
+
+	xp_threads_visit(flush_thread, NULL);
+	/* Visiting let go of our lock, so the session may have stopped meanwhile. */
+	if (xp_session_is_open())
+		set_ending(ending);
+	self->unbuffered = true;
+	self->exec_pending = ending == XP_ENDING_EXEC;
+}
+
+void xp_session_end_process(enum xp_ending ending)
+{
+	if (xp_session_is_open() && XP_SYSCALL(SYS_getpid) == (long)xp_process_id())
+		xp_enter(end_process, &ending);
+}
+
+static void on_process_exit(int status, void *unused)
+{
+	(void)status, (void)unused;
+	xp_session_end_process(XP_ENDING_EXIT);
+}
+
+static void on_quick_exit(void)
+{
+	xp_session_end_process(XP_ENDING_EXIT);
+}
+
+bool xp_runtime_is_ready(void)
+{
+	return runtime_ready;
+}
+
+void xp_runtime_init(void)
+{
+	if (runtime_ready)
+		return;
+
+	void *vdso_clock = xp_find_vdso_function(xp_cpu_vdso_clock_symbol);
+
+	if (vdso_clock)
+		xp_clock_gettime = (int (*)(int, struct xp_timespec *))vdso_clock;
+	xp_cpu_init();
+	xp_streams_init();
+	xp_fork_init();
+	/* Unlike atexit's, this handler belongs to no object: it runs after all their destructors. */
+	on_exit(on_process_exit, NULL);
+	at_quick_exit(on_quick_exit);
+	runtime_ready = true;
+}
+
+static void leave_session(struct xp_thread *thread, void *unused)
+{
+	(void)unused;
+	xp_stream_leave_session(thread);
+}
+
+static void finish(struct xp_thread *self, void *unused)
+{
+	(void)self, (void)unused;
+	xp_lock(&session.open_lock);
+	session.running = false;
+	xp_unlock(&session.open_lock);
+
+	xp_threads_visit(leave_session, NULL);
+	if (session.open_epoch == xp_process_epoch()) {
+		set_ending(XP_ENDING_STOPPED);
+		if (sink->close)
+			sink->close();
+	}
+	sink = &no_sink;
+	session.open_epoch = 0;
+}
+
+/* Recording ends before unpatching, and begins after patching: half a patch would be half true. */
+static void stop(void)
+{
+	if (!runtime_ready || !xp_enter(finish, NULL))
+		session.running = false;
+	xp_loaded_select(NULL);
+}
+
+static const struct xp_sink *choose_sink(const struct xp_options *options)
+{
+	(void)options;
+	return &xp_stream_sink;
+}
+
+static int start(const struct xp_options *options, const char *text)
+{
+	session.options = *options;
+	strlcpy(session.text, text, sizeof(session.text));
+	session.chosen = choose_sink(options);
+	xp_trace_path_init(options->file);
+
+	int error = xp_loaded_select(&session.options);
+
+	session.running = !error;
+	if (!error && xp_module_count() && !xp_session_announce_modules())
+		error = -EIO;
+	if (error)
+		stop();
+	return error;
+}
+
+int xp_session_start(const struct xp_options *options, const char *text)
+{
+	if (!xp_session_lock())
+		return -EDEADLK;
+
+	int error = session.running ? -EALREADY : start(options, text);
+
+	xp_session_unlock();
+	return error;
+}
+
+int xp_session_stop(void)
+{
+	if (!xp_session_lock())
+		return -EDEADLK;
+
+	int error = session.running ? 0 : -EALREADY;
+
+	if (!error)
+		stop();
+	xp_session_unlock();
+	return error;
+}

@@ -1,0 +1,55 @@
+/* A session is one period of tracing, from patching to unpatching. There is one at a time. */
+#ifndef XP_PRELOAD_SESSION_H
+#define XP_PRELOAD_SESSION_H
+
+#include "preload/sink.h"
+
+/*
+ * The session lock serialises starting, stopping and patching. It is never taken inside the gate.
+ * Return: false if this thread holds it already, as in a signal handler.
+ */
+bool xp_session_lock(void);
+bool xp_session_trylock(void);
+void xp_session_unlock(void);
+
+/* Sets up what the gate needs, before the first sled is patched. Context: session lock. */
+void xp_runtime_init(void);
+bool xp_runtime_is_ready(void);
+
+/*
+ * Patch and record, also what is loaded later. @text is the options as typed, for the trace.
+ *
+ * Context: the program's own or a helper thread's, without the session lock. May change errno.
+ * Return: 0; -EALREADY if a session is running; another negative errno, having said why.
+ */
+int xp_session_start(const struct xp_options *options, const char *text);
+
+/* Finish the trace and unpatch. Context: as above. Return: 0, or -EALREADY if none is running. */
+int xp_session_stop(void);
+
+/* The rest may be called in any context. */
+bool xp_session_is_running(void);
+/* Running, and its sink has been opened in this process. */
+bool xp_session_is_open(void);
+/* Those of the running session, or else of the last. */
+const struct xp_options *xp_session_options(void);
+const char *xp_session_options_text(void);
+const struct xp_sink *xp_session_sink(void);
+
+/*
+ * Open the sink in this process and tell it of new modules. Context: inside the gate.
+ * Return: false if no session is running.
+ */
+bool xp_session_ready(void);
+
+/* The same from outside the gate. Return: false if new modules' records would be useless. */
+bool xp_session_announce_modules(void);
+
+/* Context: inside the gate. */
+uint32_t xp_session_new_stream(void);
+void xp_session_tick(uint64_t ticks);
+
+/* The process is about to exit or exec: flush every thread. Context: outside the gate. */
+void xp_session_end_process(enum xp_ending ending);
+
+#endif

@@ -1,0 +1,97 @@
+#include "preload/start.h"
+
+#include "preload/loaded.h"
+#include "preload/process.h"
+#include "preload/say.h"
+#include "preload/session.h"
+#include "preload/thread.h"
+
+#include <errno.h>
+#include <string.h>
+#include <sys/auxv.h>
+#include <unistd.h>
+
+static bool started, usable;
+
+/* Not getenv: a shell defines its own, which does not work yet. */
+static const char *variable(const char *name)
+{
+	size_t length = strlen(name);
+
+	/* A set-uid program must not write files that its caller names. */
+	for (char **entry = getauxval(AT_SECURE) ? NULL : environ; entry && *entry; entry++)
+		if (strncmp(*entry, name, length) == 0 && (*entry)[length] == '=')
+			return *entry + length + 1;
+	return NULL;
+}
+
+static void act_on(const char *text)
+{
+	static struct xp_options options;
+
+	xp_options_init(&options);
+	if (!xp_options_parse(&options, text, xp_say_line, NULL) ||
+	    !xp_options_check(&options, xp_say_line, NULL))
+		return;
+
+	if (options.help)
+		xp_options_help(xp_say_line, NULL);
+	if (options.patch || options.patch_premain)
+		xp_session_start(&options, text);
+}
+
+bool xp_start(void)
+{
+	if (started)
+		return usable;
+
+	int saved_errno = errno;
+	const char *text = variable("XRAY_OPTIONS");
+
+	started = true;
+	xp_say_init();
+	usable = xp_process_init() == 0;
+	if (usable && text)
+		act_on(text);
+	errno = saved_errno;
+	return usable;
+}
+
+static void look(bool (*lock)(void))
+{
+	if (!usable || (xp_self && xp_self->inside) || !lock())
+		return;
+
+	int saved_errno = errno;
+
+	xp_loaded_look();
+	xp_session_unlock();
+	errno = saved_errno;
+}
+
+void xp_look_for_objects(void)
+{
+	look(xp_session_trylock);
+}
+
+/*
+ * Every object's _init calls this profiling hook, if anything defines it, after relocation and
+ * before the object's constructors. A dlopen wrapper would come too late for those, and would
+ * change whose RUNPATH is searched.
+ */
+/* NOLINTNEXTLINE(*-reserved-identifier,cert-dcl*) */
+__attribute__((visibility("default"))) void __gmon_start__(void);
+
+void __gmon_start__(void)
+{
+	/* An object that does not need libc can be initialised before it. */
+	if (!started && environ)
+		xp_start();
+	else
+		look(xp_session_lock);
+}
+
+__attribute__((constructor)) static void on_load(void)
+{
+	xp_start();
+}

@@ -1,0 +1,121 @@
+/*
+ * The library's own copies of the string functions, with hidden symbols. The global ones may be
+ * the host's: traced, checked by a sanitizer, or not ready yet. These use no vector register.
+ */
+#include <stddef.h>
+#include <stdint.h>
+
+typedef uintptr_t __attribute__((may_alias, aligned(1))) word;
+
+void *memcpy(void *to, const void *from, size_t size);
+void *memmove(void *to, const void *from, size_t size);
+void *memset(void *to, int byte, size_t size);
+int memcmp(const void *left, const void *right, size_t size);
+void *memchr(const void *bytes, int byte, size_t size);
+size_t strlen(const char *string);
+int strncmp(const char *left, const char *right, size_t limit);
+int strcmp(const char *left, const char *right);
+char *strchr(const char *string, int c);
+char *strrchr(const char *string, int c);
+char *strstr(const char *string, const char *part);
+
+static void *copy_upwards(unsigned char *to, const unsigned char *from, size_t size)
+{
+	size_t done = 0;
+
+	for (; size - done >= sizeof(word); done += sizeof(word))
+		*(word *)(to + done) = *(const word *)(from + done);
+	for (; done < size; done++)
+		to[done] = from[done];
+	return to;
+}
+
+void *memcpy(void *to, const void *from, size_t size)
+{
+	return copy_upwards(to, from, size);
+}
+
+void *memmove(void *to, const void *from, size_t size)
+{
+	if ((uintptr_t)to - (uintptr_t)from >= size)
+		return copy_upwards(to, from, size);
+
+	while (size--)
+		((unsigned char *)to)[size] = ((const unsigned char *)from)[size];
+	return to;
+}
+
+void *memset(void *to, int byte, size_t size)
+{
+	unsigned char *at = to;
+
+	for (; size >= sizeof(word); size -= sizeof(word), at += sizeof(word))
+		*(word *)at = UINTPTR_MAX / UINT8_MAX * (unsigned char)byte;
+	while (size--)
+		*at++ = (unsigned char)byte;
+	return to;
+}
+
+int memcmp(const void *left, const void *right, size_t size)
+{
+	const unsigned char *a = left, *b = right;
+
+	for (size_t i = 0; i < size; i++)
+		if (a[i] != b[i])
+			return a[i] - b[i];
+	return 0;
+}
+
+void *memchr(const void *bytes, int byte, size_t size)
+{
+	for (const unsigned char *at = bytes; size--; at++)
+		if (*at == (unsigned char)byte)
+			return (void *)at;
+	return NULL;
+}
+
+size_t strlen(const char *string)
+{
+	size_t length = 0;
+
+	while (string[length])
+		length++;
+	return length;
+}
+
+int strncmp(const char *left, const char *right, size_t limit)
+{
+	for (size_t i = 0; i < limit; i++)
+		if (left[i] != right[i] || !left[i])
+			return (unsigned char)left[i] - (unsigned char)right[i];
+	return 0;
+}
+
+int strcmp(const char *left, const char *right)
+{
+	return strncmp(left, right, SIZE_MAX);
+}
+
+char *strchr(const char *string, int c)
+{
+	for (; *string != (char)c; string++)
+		if (!*string)
+			return NULL;
+	return (char *)string;
+}
+
+char *strrchr(const char *string, int c)
+{
+	for (size_t i = strlen(string) + 1; i--;)
+		if (string[i] == (char)c)
+			return (char *)string + i;
+	return NULL;
+}
+
+char *strstr(const char *string, const char *part)
+{
+	for (size_t length = strlen(part); strncmp(string, part, length) != 0; string++)
+		if (!*string)
+			return NULL;
+	return (char *)string;
+}

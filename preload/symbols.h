@@ -1,0 +1,14 @@
+/*
+ * Finding functions without dlsym, which allocates, takes the loader's lock and clears dlerror.
+ * Context: any, even before the library's constructor.
+ */
+#ifndef XP_PRELOAD_SYMBOLS_H
+#define XP_PRELOAD_SYMBOLS_H
+
+/* Return: the first definition in a loaded object after this library, or NULL. */
+void *xp_find_next_function(const char *name);
+
+/* Return: the vDSO's definition, or NULL. */
+void *xp_find_vdso_function(const char *name);
+
+#endif

@@ -1,0 +1,44 @@
+#include "trampolines/cpu.h"
+
+#include <elf.h>
+#include <sys/auxv.h>
+#include <time.h>
+
+const uint16_t xp_cpu_machine = EM_AARCH64;
+const char xp_cpu_vdso_clock_symbol[] = "__kernel_clock_gettime";
+
+bool xp_has_sve; /* for detour.S */
+
+void xp_record_counter(void);
+void xp_record_monotonic(void);
+void xp_custom_event(void);
+void xp_typed_event(void);
+
+#define TARGETS(record) { record, record, record, NULL, xp_custom_event, xp_typed_event }
+
+void xp_cpu_init(void)
+{
+	xp_has_sve = getauxval(AT_HWCAP) & HWCAP_SVE;
+}
+
+enum xp_clock xp_cpu_choose_clock(enum xp_clock wanted)
+{
+	return wanted == XP_CLOCK_FAST ? XP_CLOCK_FAST : XP_CLOCK_MONOTONIC;
+}
+
+const struct xp_targets *xp_cpu_targets(enum xp_clock clock)
+{
+	static const struct xp_targets counter = TARGETS(xp_record_counter);
+	static const struct xp_targets monotonic = TARGETS(xp_record_monotonic);
+
+	return clock == XP_CLOCK_FAST ? &counter : &monotonic;
+}
+
+void xp_cpu_read_clock(enum xp_clock clock, struct xp_reading *out)
+{
+	*out = (struct xp_reading){ .cpu = XP_CPU_UNKNOWN };
+	if (clock == XP_CLOCK_FAST)
+		__asm__ volatile("isb; mrs %0, cntvct_el0" : "=r"(out->ticks));
+	else
+		out->ticks = xp_clock_ns(CLOCK_MONOTONIC);
+}

@@ -1,0 +1,32 @@
+/* Unwind rules and the BTI note, for the AArch64 assembly files. */
+#ifndef XP_TRAMPOLINES_AARCH64_FRAME_H
+#define XP_TRAMPOLINES_AARCH64_FRAME_H
+
+#include "trampolines/asm.h"
+
+/* clang-format off */
+#define WORD_BEFORE_RETURN 24
+
+.macro LANDING_PAD
+	hint	#34 /* bti c */
+.endm
+
+/*
+ * The x30 that the sled pushed is given as the return address: the function's own unwind rule
+ * knows nothing of that push. So a backtrace goes from here to the traced function's caller.
+ */
+.macro CALLED_FROM_SLED
+	.cfi_def_cfa_offset 16
+	.cfi_offset x30, -16
+	LANDING_PAD
+.endm
+
+	.pushsection .note.gnu.property, "a"
+	.p2align 3
+	.long	4, 16, 5 /* NT_GNU_PROPERTY_TYPE_0 */
+	.asciz	"GNU"
+	.long	0xc0000000, 4, 1, 0 /* GNU_PROPERTY_AARCH64_FEATURE_1_AND: BTI */
+	.popsection
+/* clang-format on */
+
+#endif

@@ -1,0 +1,67 @@
+/* The way from a sled into C, keeping every register. Clang emits no event sleds for ARM. */
+#include "patcher/hook.h"
+#include "trampolines/arm/frame.h"
+
+#define FRAME 32
+
+FUNCTION xp_detour
+	CALLED_FROM_SLED
+	push	{r0-r6, lr}
+	.pad	#4
+	.save	{r0-r6}
+	.cfi_adjust_cfa_offset FRAME
+	.irp	n, 4, 5, 6
+	.cfi_rel_offset r\n, \n * 4
+	.endr
+	mrs	r4, apsr
+	vmrs	r5, fpscr
+	mov	r6, sp
+	.setfp	r6, sp
+	.cfi_def_cfa_register r6
+	bic	ip, sp, #7
+	mov	sp, ip
+
+	mov	r2, r0
+	ldr	r0, [lr, #-WORD_BEFORE_RETURN]
+	lsr	r1, r0, #XP_WORD_POP_SHIFT
+	add	r1, r6, r1, lsl #2
+	add	r1, r1, #FRAME + 8
+
+	vpush	{d0-d7}
+	ldr	ip, 4f
+1:	ldrb	ip, [pc, ip]
+	cmp	ip, #0
+	bne	2f
+	bl	xp_on_sled
+	b	3f
+2:	vpush	{d16-d31}
+	bl	xp_on_sled
+	vpop	{d16-d31}
+3:	vpop	{d0-d7}
+
+	mov	sp, r6
+	vmsr	fpscr, r5
+	msr	APSR_nzcvqg, r4
+	pop	{r0-r6, pc}
+4:	.long	xp_has_32_doubles - (1b + 8)
+END_WITH_TABLE xp_detour
+
+/* The detour has saved the vectors already. */
+FUNCTION xp_cpu_call
+	.fnstart
+	push	{r4, lr}
+	.save	{r4, lr}
+	.cfi_def_cfa_offset 8
+	.cfi_offset r4, -8
+	.cfi_offset lr, -4
+	mov	r4, sp
+	.setfp	r4, sp
+	.cfi_def_cfa_register r4
+	cmp	r2, #0
+	movne	sp, r2
+	mov	r2, r0
+	mov	r0, r1
+	blx	r2
+	mov	sp, r4
+	pop	{r4, pc}
+END_WITH_TABLE xp_cpu_call

@@ -1,0 +1,100 @@
+/*
+ * The hot path; cursor.h has the protocol. One trampoline serves entries, exits and tail calls.
+ *
+ *   lr - 20: the word      sp + 8 + 4 * (the word's pop count): the function's entry sp
+ *
+ * The sled has saved ip and lr; every other register and the flags are live. The swap is a
+ * load-exclusive and a store-exclusive: the return from a signal handler clears the monitor, so
+ * the pair is one step to this thread.
+ */
+#include "trampolines/arm/frame.h"
+#include "trampolines/cursor.h"
+
+#define FRAME 40
+
+FUNCTION xp_record_monotonic, 6
+	CALLED_FROM_SLED
+	push	{r0-r8, lr}
+	.pad	#4
+	.save	{r0-r8}
+	.cfi_adjust_cfa_offset FRAME
+	.irp	n, 4, 5, 6, 7, 8
+	.cfi_rel_offset r\n, \n * 4
+	.endr
+	mrs	r8, apsr
+	ldr	r7, [lr, #-WORD_BEFORE_RETURN]
+	mov	r6, sp
+	.setfp	r6, sp
+	.cfi_def_cfa_register r6
+
+	/* At an exit sled the stack may be only 4-aligned. The vDSO uses no vector register. */
+	sub	r1, sp, #8
+	bic	r1, r1, #7
+	mov	sp, r1
+	mov	r0, #XP_CLOCK_ID_MONOTONIC
+	ldr	r2, 4f
+2:	ldr	r2, [pc, r2]
+	blx	r2
+	ldm	sp, {r2, r4}
+	ldr	r3, 6f
+	mov	r5, #0
+	umlal	r4, r5, r2, r3			/* r5:r4 = nanoseconds */
+	mov	sp, r6
+
+	ldr	ip, 5f
+3:	ldr	ip, [pc, ip]
+	mrc	p15, 0, r0, c13, c0, 3
+	ldr	ip, [r0, ip]
+	/* Generation first: with a handler between the two loads, it is the stale half. */
+	ldr	r1, [ip, #XP_CURSOR_POSITION + 4]
+	ldr	r0, [ip, #XP_CURSOR_POSITION]
+	ldrd	r2, r3, [ip, #XP_CURSOR_TICKS]
+	ldr	lr, [ip, #XP_CURSOR_STACK]
+	subs	r4, r4, r2
+	sbc	r5, r5, r3
+	sub	lr, r6, lr
+	add	lr, lr, r7, lsr #XP_WORD_POP_SHIFT - 2
+	add	lr, lr, #FRAME + 8
+
+	/* The detour flags have landed in the offset's low bits. */
+	orr	r5, r5, r4, lsr #XP_TICKS_BITS
+	orr	r5, r5, lr, lsr #18
+	orrs	r5, r5, lr, lsl #30
+	bne	1f
+	bfi	r7, r4, #XP_TICKS_SHIFT, #32 - XP_TICKS_SHIFT
+	lsr	r4, r4, #32 - XP_TICKS_SHIFT
+	orr	r5, r4, lr, lsl #XP_STACK_SHIFT - 34
+	mov	r4, r7
+
+	add	lr, ip, r0
+	ldrexd	r2, r3, [lr]
+	teq	r3, r1
+	teqeq	r2, #0
+	strexdeq r2, r4, r5, [lr]
+	teqeq	r2, #0
+	bne	1f
+	add	r0, r0, #8
+	strd	r0, r1, [ip, #XP_CURSOR_POSITION]
+	msr	APSR_nzcvq, r8
+	pop	{r0-r8, pc}
+
+1:	msr	APSR_nzcvq, r8
+	pop	{r0-r8, lr}
+	b	xp_detour
+
+4:	.long	xp_clock_gettime - (2b + 8)
+5:	.long	xp_cursor(gottpoff) + (. - 3b - 8)
+6:	.long	1000000000
+END_WITH_TABLE xp_record_monotonic
+
+FUNCTION xp_cpu_run_sleds
+1:	b	2f
+	.long	XP_KIND_ENTRY, 0
+2:	push	{ip, lr}
+	nop
+	blx	r0
+	pop	{ip, lr}
+	subs	r1, r1, #1
+	bne	1b
+	bx	lr
+END xp_cpu_run_sleds

@@ -1,0 +1,21 @@
+#include "patcher/sys.h"
+#include "trampolines/cpu.h"
+
+static struct xp_cursor no_buffer;
+
+XP_THREAD_LOCAL struct xp_cursor *xp_cursor = &no_buffer;
+
+static int clock_by_system_call(int clock, struct xp_timespec *out)
+{
+	return (int)XP_SYSCALL(SYS_clock_gettime, clock, out);
+}
+
+int (*xp_clock_gettime)(int clock, struct xp_timespec *out) = clock_by_system_call;
+
+uint64_t xp_clock_ns(int clock)
+{
+	struct xp_timespec now = { 0, 0 };
+
+	xp_clock_gettime(clock, &now);
+	return (uint64_t)(unsigned long)now.seconds * 1000000000u + (unsigned long)now.nanoseconds;
+}

@@ -1,0 +1,171 @@
+/*
+ * The hot path; cursor.h has the protocol.
+ *
+ *   entry, tail:  0(%rsp) return address   8(%rsp) word   16(%rsp) the function's entry sp
+ *   exit:                                  0(%rsp) word    8(%rsp) the function's entry sp
+ *
+ * Every register is live. The four that are used wait in the red zone, which is free at these
+ * sleds and which signal delivery skips. The arithmetic flags are live only at the sleds that
+ * go through xp_tail_keeping_flags_*.
+ */
+#include "trampolines/asm.h"
+#include "trampolines/cursor.h"
+
+#include <cet.h>
+
+/* Leaves the ticks in %rdx and the cursor in %rsi. */
+.macro READ_CLOCK clock, detour
+	.ifc \clock, precise
+	rdtscp
+	.endif
+	.ifc \clock, fast
+	rdtsc
+	.endif
+	.ifc \clock, monotonic
+	lea	-32(%rsp), %rsp
+	.cfi_adjust_cfa_offset 32
+	call	read_monotonic
+	lea	32(%rsp), %rsp
+	.cfi_adjust_cfa_offset -32
+	.else
+	shl	$32, %rdx
+	or	%rax, %rdx
+	.endif
+	mov	xp_cursor@gottpoff(%rip), %rsi
+	mov	%fs:(%rsi), %rsi
+	.ifc \clock, precise
+	cmp	XP_CURSOR_CPU(%rsi), %ecx
+	jne	\detour
+	.endif
+.endm
+
+.macro RESTORE
+	mov	-8(%rsp), %rax
+	mov	-16(%rsp), %rcx
+	mov	-24(%rsp), %rdx
+	mov	-32(%rsp), %rsi
+.endm
+
+.macro RECORD clock, word, detour
+	mov	%rax, -8(%rsp)
+	mov	%rcx, -16(%rsp)
+	mov	%rdx, -24(%rsp)
+	mov	%rsi, -32(%rsp)
+	READ_CLOCK \clock, \detour
+	mov	XP_CURSOR_POSITION(%rsi), %rax
+
+	lea	\word + 8(%rsp), %rcx
+	sub	XP_CURSOR_STACK(%rsi), %rcx
+	test	$~XP_STACK_MASK, %rcx
+	jnz	\detour
+	shl	$XP_STACK_SHIFT - 2, %rcx
+	or	\word(%rsp), %rcx
+	test	$XP_WORD_DETOUR, %ecx
+	jnz	\detour
+	sub	XP_CURSOR_TICKS(%rsi), %rdx
+	cmp	$XP_TICKS_SPAN, %rdx
+	jae	\detour
+	shl	$XP_TICKS_SHIFT, %rdx
+	or	%rcx, %rdx
+
+	mov	%eax, %ecx
+	xor	%rcx, %rax
+	/* No lock prefix: only this thread's own signal handlers compete. */
+	cmpxchg	%rdx, (%rsi, %rcx)
+	jne	\detour
+	lea	8(%rax, %rcx), %rax
+	mov	%rax, XP_CURSOR_POSITION(%rsi)
+	RESTORE
+.endm
+
+/* The word counts as part of this frame, so the sled's own unwind rule stays right. */
+.macro CALLED_FROM_SLED
+	.cfi_def_cfa_offset 16
+	.cfi_offset %rip, -16
+	_CET_ENDBR
+.endm
+
+.macro TRAMPOLINES clock
+FUNCTION xp_entry_\clock, 6
+	CALLED_FROM_SLED
+	RECORD	\clock, 8, 1f
+	ret	$8
+1:	RESTORE
+	call	xp_detour_called
+	ret	$8
+END xp_entry_\clock
+
+FUNCTION xp_exit_\clock, 6
+	.cfi_def_cfa_offset 16
+	_CET_ENDBR
+	RECORD	\clock, 0, 1f
+	add	$8, %rsp
+	.cfi_def_cfa_offset 8
+	ret
+	.cfi_def_cfa_offset 16
+1:	RESTORE
+	call	xp_detour_jumped
+	add	$8, %rsp
+	.cfi_def_cfa_offset 8
+	ret
+END xp_exit_\clock
+
+FUNCTION xp_tail_keeping_flags_\clock
+	CALLED_FROM_SLED
+	/* popf is slow, and would bring back a trap flag that a handler has cleared. */
+	push	%rax
+	.cfi_adjust_cfa_offset 8
+	lahf
+	seto	%al
+	RECORD	\clock, 16, 1f
+2:	add	$0x7f, %al
+	sahf
+	pop	%rax
+	.cfi_adjust_cfa_offset -8
+	ret	$8
+	.cfi_adjust_cfa_offset 8
+1:	RESTORE
+	call	xp_detour_keeping_flags
+	jmp	2b
+END xp_tail_keeping_flags_\clock
+.endm
+
+	TRAMPOLINES precise
+	TRAMPOLINES fast
+	TRAMPOLINES monotonic
+
+/* Nanoseconds in %rdx. Changes %rax, %rcx and %rsi; the vDSO uses no vector register. */
+	.type	read_monotonic, @function
+read_monotonic:
+	.cfi_startproc
+	push	%rbp
+	.cfi_def_cfa_offset 16
+	.cfi_offset %rbp, -16
+	mov	%rsp, %rbp
+	.cfi_def_cfa_register %rbp
+	.irp	register, rdi, r8, r9, r10, r11
+	push	%\register
+	.endr
+	sub	$16, %rsp
+	and	$-16, %rsp
+	mov	$XP_CLOCK_ID_MONOTONIC, %edi
+	mov	%rsp, %rsi
+	call	*xp_clock_gettime(%rip)
+	imul	$1000000000, (%rsp), %rdx
+	add	8(%rsp), %rdx
+	lea	-40(%rbp), %rsp
+	.irp	register, r11, r10, r9, r8, rdi, rbp
+	pop	%\register
+	.endr
+	.cfi_def_cfa %rsp, 8
+	ret
+END read_monotonic
+
+FUNCTION xp_cpu_run_sleds
+	_CET_ENDBR
+1:	push	$XP_KIND_ENTRY
+	call	*%rdi
+	dec	%rsi
+	jnz	1b
+	ret
+END xp_cpu_run_sleds
