@@ -31,3 +31,50 @@ endif()
 
 add_library(xp_selection STATIC selection.c)
 target_link_libraries(xp_selection PUBLIC xp_options xp_demangler)
+
+# These can run between a sled and xp_cpu_call.
+set(before_vectors_are_saved events.c gate.c lock.c process.c signals.c strings.c thread.c)
+set_source_files_properties(${before_vectors_are_saved} session.c clock.c
+                            PROPERTIES COMPILE_OPTIONS "${XP_GENERAL_REGISTERS}")
+set_property(SOURCE strings.c APPEND PROPERTY COMPILE_OPTIONS -ffreestanding -fno-builtin)
+
+add_custom_command(
+  OUTPUT exports.map
+  COMMAND ${CMAKE_C_COMPILER} -E -P -x c -I "${PROJECT_SOURCE_DIR}"
+          "${CMAKE_CURRENT_SOURCE_DIR}/exports.map.in" -o exports.map
+  DEPENDS exports.map.in ../trampolines/forwarded.h
+  VERBATIM)
+
+add_library(xray_preload SHARED exports.map ${before_vectors_are_saved}
+  block.c
+  clock.c
+  descriptor.c
+  family.c
+  fork.c
+  libc_calls.c
+  loaded.c
+  modules.c
+  open_frames.c
+  output.c
+  process_chunk.c
+  readable.c
+  say.c
+  session.c
+  stack_bounds.c
+  start.c
+  storage.c
+  stream.c
+  stream_life.c
+  stream_sink.c
+  symbols.c
+  trace_path.c
+  wishes.c
+)
+target_link_libraries(xray_preload PRIVATE xp_trampolines xp_patcher xp_selection)
+# On Arm the stack protector's guard would make the loader a second dependency.
+target_compile_options(xray_preload PRIVATE -fno-stack-protector -U_FORTIFY_SOURCE)
+target_link_options(xray_preload PRIVATE
+  "LINKER:--version-script=${CMAKE_CURRENT_BINARY_DIR}/exports.map"
+  "LINKER:--gc-sections,--as-needed,-z,now,-z,nodelete,-z,defs,-z,noexecstack")
+set_target_properties(xray_preload PROPERTIES SOVERSION ${PROJECT_VERSION_MAJOR}
+                      LINK_DEPENDS "${CMAKE_CURRENT_BINARY_DIR}/exports.map")

@@ -8,11 +8,11 @@
 #define NS_PER_SECOND 1000000000u
 #define UNIT_RATE     ((uint64_t)1 << XP_RATE_SHIFT)
 /* The first measurement lasts until it is this many times as long as it is uncertain. */
-#define PRECISION	 4000
-#define LONGEST_WAIT_NS	 5000000
-#define READINGS	 5
-#define PROBE_EVENTS	 128
-#define PROBE_ROUNDS	 4
+#define PRECISION	4000
+#define LONGEST_WAIT_NS 5000000
+#define READINGS	5
+#define PROBE_EVENTS	128
+#define PROBE_ROUNDS	4
 
 struct instant {
 	uint64_t ticks;
@@ -58,7 +58,8 @@ static struct instant read_both_clocks(void)
 	for (unsigned i = 0; i < READINGS; i++) {
 		uint64_t before = xp_clock_ticks();
 		uint64_t ns = kind == XP_CLOCK_MONOTONIC ? before : xp_clock_ns(CLOCK_MONOTONIC);
-		uint64_t doubt = kind == XP_CLOCK_MONOTONIC ? 0 : (xp_clock_ticks() - before) / 2 + 1;
+		uint64_t doubt =
+			kind == XP_CLOCK_MONOTONIC ? 0 : (xp_clock_ticks() - before) / 2 + 1;
 
 		if (doubt < best.doubt)
 			best = (struct instant){ before + doubt, ns, doubt };

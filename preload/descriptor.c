@@ -23,7 +23,9 @@ static int move_up(int fd)
 	if (limit.rlim_cur < 2 * (rlim64_t)ROOM_AT_TOP)
 		return fd;
 
-	long lowest = limit.rlim_cur > PREFERRED_FD + ROOM_AT_TOP ? PREFERRED_FD : (long)limit.rlim_cur - ROOM_AT_TOP;
+	long lowest = limit.rlim_cur > PREFERRED_FD + ROOM_AT_TOP
+			      ? PREFERRED_FD
+			      : (long)limit.rlim_cur - ROOM_AT_TOP;
 	int moved = (int)XP_SYSCALL(SYS_fcntl, fd, F_DUPFD_CLOEXEC, lowest);
 
 	if (moved < 0)
@@ -55,7 +57,8 @@ static int verify(const struct xp_descriptor *descriptor, int fd)
 
 static int reopen(struct xp_descriptor *descriptor)
 {
-	int fd = xp_sys_open(xp_trace_path_reachable(descriptor->path), O_RDWR | O_NOFOLLOW | O_NONBLOCK, 0);
+	int fd = xp_sys_open(xp_trace_path_reachable(descriptor->path),
+			     O_RDWR | O_NOFOLLOW | O_NONBLOCK, 0);
 
 	if (fd < 0)
 		return -EBADF;

@@ -83,5 +83,6 @@ void xp_record_event(enum xp_note_type note, uint64_t type, const void *bytes, s
 void xp_on_event(uintptr_t type, const void *bytes, size_t size, bool typed)
 {
 	/* Event types have 16 bits, and clang 14 leaves the rest of the register undefined. */
-	xp_record_event(typed ? XP_NOTE_TYPED_EVENT : XP_NOTE_CUSTOM_EVENT, (uint16_t)type, bytes, size);
+	xp_record_event(typed ? XP_NOTE_TYPED_EVENT : XP_NOTE_CUSTOM_EVENT, (uint16_t)type, bytes,
+			size);
 }

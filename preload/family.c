@@ -6,8 +6,8 @@
 
 #include <string.h>
 
-#define ENVIRONMENT_MAX	 (1u << 20)
-#define GENERATIONS_MAX	 64
+#define ENVIRONMENT_MAX (1u << 20)
+#define GENERATIONS_MAX 64
 /* Fields of /proc/PID/stat, counted from the one after the name. */
 #define PARENT_FIELD	 1
 #define START_TIME_FIELD 19
@@ -41,7 +41,8 @@ static struct relative describe(uint32_t pid)
 
 	xp_format(path, sizeof(path), "/proc/%u/stat", pid);
 
-	const char *name_end = xp_sys_read_file(path, text, sizeof(text)) > 0 ? strrchr(text, ')') : NULL;
+	const char *name_end =
+		xp_sys_read_file(path, text, sizeof(text)) > 0 ? strrchr(text, ')') : NULL;
 	const char *fields = name_end ? name_end + 1 : NULL;
 
 	return (struct relative){ (uint32_t)field(fields, PARENT_FIELD),

@@ -9,7 +9,7 @@
 /* The frame of a signal handler lies further below the interrupted code than this. */
 #define SIGNAL_FRAME_MIN 512
 
-static __thread bool locked_for_fork __attribute__((tls_model("initial-exec")));
+static XP_THREAD_LOCAL bool locked_for_fork;
 
 static void expect_fork(struct xp_thread *self, void *stack)
 {

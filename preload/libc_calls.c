@@ -107,7 +107,8 @@ static void announce_stack(enum xp_stack_role role, const stack_t *stack)
 	struct stack_notice notice = { role, { 0, 0 } };
 
 	if (role == XP_STACK_FIBRE || !(stack->ss_flags & SS_DISABLE))
-		notice.range = (struct xp_range){ (uintptr_t)stack->ss_sp, (uintptr_t)stack->ss_sp + stack->ss_size };
+		notice.range = (struct xp_range){ (uintptr_t)stack->ss_sp,
+						  (uintptr_t)stack->ss_sp + stack->ss_size };
 	xp_enter(note_stack, &notice);
 }
 
@@ -122,7 +123,8 @@ static void before_sigaltstack(const struct call *call)
 
 	/* A thread that has yet to record will ask the kernel when it does. */
 	if (xp_self && xp_self->stream.block && call->arguments[0] &&
-	    xp_copy_readable(&stack, (const void *)call->arguments[0], sizeof(stack)) == sizeof(stack))
+	    xp_copy_readable(&stack, (const void *)call->arguments[0], sizeof(stack)) ==
+		    sizeof(stack))
 		announce_stack(XP_STACK_SIGNAL, &stack);
 }
 

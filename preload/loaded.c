@@ -32,11 +32,14 @@ struct look {
 	int error;
 };
 
+/* NOLINTNEXTLINE(*-reserved-identifier,cert-dcl*): the linker's name for where we are loaded */
+extern const ElfW(Ehdr) __ehdr_start __attribute__((visibility("hidden")));
+
 static LIST_HEAD(, loaded) known, spare;
 static struct census last;
 static unsigned looks;
 static const struct xp_options *selected;
-static uint32_t selection;
+static uint32_t selection, clock_selection;
 static bool forbidden;
 
 static struct loaded *new_entry(void)
@@ -75,6 +78,8 @@ static void examine(struct loaded *entry, const struct dl_phdr_info *info)
 
 	entry->segments = info->dlpi_phdr;
 	entry->bias = info->dlpi_addr;
+	if (info->dlpi_addr == (uintptr_t)&__ehdr_start)
+		return;
 	if (xp_object_open(&object, info, &cause) == 0) {
 		if (!object.function_count) {
 			xp_object_close(&object);
@@ -89,7 +94,8 @@ static void examine(struct loaded *entry, const struct dl_phdr_info *info)
 		}
 	}
 	if (!entry->module)
-		xp_say("%s is not traced: %s", *info->dlpi_name ? info->dlpi_name : "the program", cause);
+		xp_say("%s is not traced: %s", *info->dlpi_name ? info->dlpi_name : "the program",
+		       cause);
 }
 
 static void report(struct xp_module *module, const struct xp_patch_result *result)
@@ -102,13 +108,15 @@ static void report(struct xp_module *module, const struct xp_patch_result *resul
 	module->reported = true;
 	module->chunk->sleds_skipped = result->unknown + result->foreign + result->unsafe;
 	if (result->foreign)
-		xp_say("%s: LLVM's XRay runtime has patched %u sleds and traces them; this library traces the other %u",
+		xp_say("%s: LLVM's XRay runtime has patched %u sleds and traces them; this library "
+		       "traces the other %u",
 		       path, result->foreign, result->changed);
 	if (result->unknown)
 		xp_say("%s: %u of %u sleds do not hold the expected bytes and are not traced", path,
 		       result->unknown, module->chunk->sleds);
 	if (result->unsafe)
-		xp_say("%s: %u event sleds would corrupt the program and stay off; clang 19 or later emits safe ones",
+		xp_say("%s: %u event sleds would corrupt the program and stay off; clang 19 or "
+		       "later emits safe ones",
 		       path, result->unsafe);
 	if (selected && selected->verbosity > 0)
 		xp_say("%s: %u functions, %u sleds patched", path, module->chunk->function_count,
@@ -120,29 +128,30 @@ static int patch(struct loaded *entry)
 	struct xp_module *module = entry->module;
 	struct xp_patch_result result = { 0 };
 
-	if (module->selection != selection) {
-		xp_wishes_select(module, selected);
-		module->selection = selection;
-	}
-	if (selected) {
+	if (selected)
 		xp_runtime_init();
+	if (selected && clock_selection != selection)
 		xp_clock_start(selected->clock);
-	}
-	if (xp_session_is_running() && !xp_session_announce_modules())
-		xp_wishes_select(module, NULL);
+	clock_selection = selection;
+	if (module->selection != selection)
+		xp_wishes_select(module, !xp_session_is_running() || xp_session_announce_modules());
+	module->selection = selection;
 
-	struct xp_patch_request request = { xp_wishes_word, module, xp_cpu_targets(xp_clock_kind()) };
+	struct xp_patch_request request = { xp_wishes_word, module,
+					    xp_cpu_targets(xp_clock_kind()) };
 	int error = xp_object_patch(entry->object, &request, &result);
 
 	if (!error && (selected || result.changed))
 		report(module, &result);
 	if (error != -EACCES && error != -EPERM) {
 		if (error)
-			xp_say("%s is not traced: patching failed: %s", xp_module_path(module), xp_error_text(error));
+			xp_say("%s is not traced: patching failed: %s", xp_module_path(module),
+			       xp_error_text(error));
 		return 0;
 	}
 	if (!forbidden)
-		xp_say("the system forbids making code writable (SELinux, seccomp or MemoryDenyWriteExecute), so the program runs untraced");
+		xp_say("the system forbids making code writable (SELinux, seccomp or "
+		       "MemoryDenyWriteExecute), so the program runs untraced");
 	forbidden = true;
 	return error;
 }
@@ -228,9 +237,11 @@ int xp_loaded_repatch(void)
 
 int xp_loaded_select(const struct xp_options *options)
 {
+	int error = xp_wishes_use(options);
+
 	selected = options;
 	selection++;
-	return xp_loaded_repatch();
+	return error ? error : xp_loaded_repatch();
 }
 
 void xp_loaded_look(void)

@@ -5,9 +5,9 @@
 #include <stdatomic.h>
 #include <string.h>
 
-#define MODULES_MAX	XP_BACKTRACE_MODULE_UNKNOWN
-#define CHUNK_MAX	(1u << 30)
-#define TYPICAL_NAME	32
+#define MODULES_MAX  XP_BACKTRACE_MODULE_UNKNOWN
+#define CHUNK_MAX    (1u << 30)
+#define TYPICAL_NAME 32
 
 static struct xp_module **modules;
 static atomic_uint module_count;
@@ -37,7 +37,8 @@ static uint32_t add_string(struct builder *builder, const char *string)
 	if (builder->size + size + sizeof(uint64_t) > builder->capacity) {
 		size_t capacity = 2 * (builder->size + size);
 		void *moved = capacity > CHUNK_MAX ? NULL
-						   : xp_pages_resize(builder->chunk, builder->capacity, capacity);
+						   : xp_pages_resize(builder->chunk,
+								     builder->capacity, capacity);
 
 		if (!moved)
 			return 0;

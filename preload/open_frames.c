@@ -39,7 +39,8 @@ void xp_open_frames_commit(struct xp_open_frames *open, size_t added, uintptr_t 
 		open->frames[low] = outer;
 	}
 	if (added)
-		memmove(&open->frames[open->depth], &open->frames[first], added * sizeof(*open->frames));
+		memmove(&open->frames[open->depth], &open->frames[first],
+			added * sizeof(*open->frames));
 	open->depth = open->unknown ? 0 : open->depth + added;
 }
 

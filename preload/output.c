@@ -62,7 +62,9 @@ int xp_output_fail(enum xp_fault fault, int error)
 	STORE(fault, fault);
 	xp_say("recording to %s has stopped: %s; the program runs on%s", output.file.path,
 	       xp_storage_fault_text(fault, error),
-	       xp_output_is_mapped() && fault != XP_FAULT_DELETED ? ", and later events are counted as lost" : "");
+	       xp_output_is_mapped() && fault != XP_FAULT_DELETED
+		       ? ", and later events are counted as lost"
+		       : "");
 	return error;
 }
 
@@ -93,8 +95,9 @@ static int reserve(uint64_t size, uint64_t alignment, uint64_t *offset)
 			return xp_output_fail(XP_FAULT_MAX_SIZE, -EFBIG);
 		if (*offset + size > limit)
 			return fail_with(-EFBIG);
-	} while (!__atomic_compare_exchange_n(&output.header->status.allocated, &allocated, *offset + size,
-					      true, __ATOMIC_RELAXED, __ATOMIC_RELAXED));
+	} while (!__atomic_compare_exchange_n(&output.header->status.allocated, &allocated,
+					      *offset + size, true, __ATOMIC_RELAXED,
+					      __ATOMIC_RELAXED));
 	return 0;
 }
 
@@ -109,7 +112,8 @@ static int send(const void *head, size_t head_size, const void *rest, size_t res
 /* For a pipe. It may go past max_size, so that the reader learns of the loss. */
 static void send_status(void)
 {
-	struct xp_chunk chunk = xp_chunk_make(XP_CHUNK_STATUS, sizeof(chunk) + sizeof(struct xp_status));
+	struct xp_chunk chunk =
+		xp_chunk_make(XP_CHUNK_STATUS, sizeof(chunk) + sizeof(struct xp_status));
 	struct xp_status status = output.header->status;
 
 	output.written_rate = status.ns_per_tick;
@@ -125,8 +129,11 @@ int xp_output_append(const void *head, size_t head_size, const void *rest, size_
 	if (xp_output_is_mapped()) {
 		int fd = xp_descriptor_get(&output.file);
 
-		error = fd < 0 ? fail_with(fd) : reserve(head_size + rest_size, sizeof(uint64_t), &offset);
-		return error ? error : fail_with(xp_storage_write(fd, offset, head, head_size, rest, rest_size));
+		error = fd < 0 ? fail_with(fd)
+			       : reserve(head_size + rest_size, sizeof(uint64_t), &offset);
+		return error ? error
+			     : fail_with(xp_storage_write(fd, offset, head, head_size, rest,
+							  rest_size));
 	}
 
 	xp_lock(&output.append_lock);
@@ -191,7 +198,8 @@ void xp_output_set_ending(enum xp_ending ending)
 		xp_lock(&output.append_lock);
 		send_status();
 		xp_unlock(&output.append_lock);
-	} else if (xp_descriptor_check(&output.file) >= 0 && xp_descriptor_get(&output.file) == -ESTALE) {
+	} else if (xp_descriptor_check(&output.file) >= 0 &&
+		   xp_descriptor_get(&output.file) == -ESTALE) {
 		fail_with(-ESTALE);
 	}
 }
@@ -239,9 +247,11 @@ static void describe(struct xp_file_header *header, const struct xp_options *opt
 		.mode = (uint8_t)options->mode,
 		.pid = xp_process_id(),
 		.min_duration_ns = options->min_duration_ns,
-		.status = { .allocated = sizeof(*header), .event_cost_ps = xp_clock_measure_event_cost() },
+		.status = { .allocated = sizeof(*header),
+			    .event_cost_ps = xp_clock_measure_event_cost() },
 		.process_key = xp_process_key(),
-		.family_key = output.header ? output.header->family_key : xp_family_key(options->run_id),
+		.family_key =
+			output.header ? output.header->family_key : xp_family_key(options->run_id),
 	};
 	memcpy(header->magic, XP_FILE_MAGIC, sizeof(header->magic));
 	xp_clock_describe(header);
@@ -261,7 +271,8 @@ static int begin_file(int fd, const char *path, const struct xp_file_header *hea
 	int error = send(header, sizeof(*header), NULL, 0);
 
 	if (!error && output.file.can_reopen &&
-	    xp_sys_mmap(&mapped, xp_page_size(), PROT_READ | PROT_WRITE, MAP_SHARED, output.file.fd, 0) == 0) {
+	    xp_sys_mmap(&mapped, xp_page_size(), PROT_READ | PROT_WRITE, MAP_SHARED, output.file.fd,
+			0) == 0) {
 		output.header = mapped;
 		output.first_header = output.first_header ? output.first_header : mapped;
 	}

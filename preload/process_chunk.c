@@ -32,8 +32,9 @@ const struct xp_process_chunk *xp_process_chunk(void)
 
 	memset(options + options_size, 0, sizeof(uint64_t));
 	chunk.head = (struct xp_process_chunk){
-		.chunk = xp_chunk_make(XP_CHUNK_PROCESS,
-				       (uint32_t)xp_align8(sizeof(chunk.head) + command_size + options_size)),
+		.chunk = xp_chunk_make(
+			XP_CHUNK_PROCESS,
+			(uint32_t)xp_align8(sizeof(chunk.head) + command_size + options_size)),
 		.pid = xp_process_id(),
 		.parent_pid = (uint32_t)XP_SYSCALL(SYS_getppid),
 		.command_size = (uint32_t)command_size,

@@ -12,6 +12,7 @@
 #include "preload/stream_life.h"
 #include "preload/symbols.h"
 #include "preload/trace_path.h"
+#include "preload/wishes.h"
 
 #include <bsd/string.h>
 #include <errno.h>
@@ -28,6 +29,7 @@ static struct {
 	struct xp_options options;
 	char text[OPTIONS_TEXT_MAX];
 	const struct xp_sink *chosen;
+	uint32_t start_epoch;
 
 	struct xp_lock open_lock; /* for the rest */
 	_Atomic uint32_t open_epoch;
@@ -38,7 +40,7 @@ static struct {
 
 static const struct xp_sink *_Atomic sink = &no_sink;
 static atomic_bool runtime_ready;
-static __thread bool in_session_lock __attribute__((tls_model("initial-exec")));
+static XP_THREAD_LOCAL bool in_session_lock;
 
 bool xp_session_lock(void)
 {
@@ -105,8 +107,10 @@ bool xp_session_ready(void)
 		session.module_refused = false;
 		session.open_epoch = xp_process_epoch();
 	}
-	for (; running && session.modules_announced < xp_module_count(); session.modules_announced++)
-		if (sink->add_module && sink->add_module(xp_module(session.modules_announced)->chunk))
+	for (; running && session.modules_announced < xp_module_count();
+	     session.modules_announced++)
+		if (sink->add_module &&
+		    sink->add_module(xp_module(session.modules_announced)->chunk))
 			session.module_refused = true;
 
 	xp_unlock(&session.open_lock);
@@ -169,8 +173,17 @@ static void end_process(struct xp_thread *self, void *argument)
 
 void xp_session_end_process(enum xp_ending ending)
 {
-	if (xp_session_is_open() && XP_SYSCALL(SYS_getpid) == (long)xp_process_id())
-		xp_enter(end_process, &ending);
+	if (!xp_runtime_is_ready() || !xp_session_is_open() ||
+	    XP_SYSCALL(SYS_getpid) != (long)xp_process_id())
+		return;
+
+	/* Only now is it certain that no object will bring a match. */
+	if (ending == XP_ENDING_EXIT && session.start_epoch == xp_process_epoch() &&
+	    xp_session_trylock()) {
+		xp_wishes_warn_unmatched();
+		xp_session_unlock();
+	}
+	xp_enter(end_process, &ending);
 }
 
 static void on_process_exit(int status, void *unused)
@@ -201,7 +214,8 @@ void xp_runtime_init(void)
 	xp_cpu_init();
 	xp_streams_init();
 	xp_fork_init();
-	/* Unlike atexit's, this handler belongs to no object: it runs after all their destructors. */
+	/* Unlike atexit's, this handler belongs to no object: it runs after all their destructors.
+	 */
 	on_exit(on_process_exit, NULL);
 	at_quick_exit(on_quick_exit);
 	runtime_ready = true;
@@ -249,6 +263,7 @@ static int start(const struct xp_options *options, const char *text)
 	session.options = *options;
 	strlcpy(session.text, text, sizeof(session.text));
 	session.chosen = choose_sink(options);
+	session.start_epoch = xp_process_epoch();
 	xp_trace_path_init(options->file);
 
 	int error = xp_loaded_select(&session.options);
@@ -279,8 +294,10 @@ int xp_session_stop(void)
 
 	int error = session.running ? 0 : -EALREADY;
 
-	if (!error)
+	if (!error) {
+		xp_wishes_warn_unmatched();
 		stop();
+	}
 	xp_session_unlock();
 	return error;
 }

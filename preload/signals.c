@@ -35,7 +35,8 @@ long xp_write_quietly(int fd, const void *bytes, size_t size)
 	if (result == (long)size || result == -EAGAIN)
 		return result;
 
-	/* A short write to a pipe can raise it too. One that was already pending is the program's. */
+	/* A short write to a pipe can raise it too. One that was already pending is the program's.
+	 */
 	uint64_t raised = (result == -EFBIG ? BIT(SIGXFSZ) : BIT(SIGPIPE)) & ~pending;
 
 	XP_SYSCALL(SYS_rt_sigtimedwait, &raised, NULL, &no_wait, sizeof(raised));

@@ -1,4 +1,5 @@
-/* Keeping signals and the tracer apart, in both directions. Context: any; general registers only. */
+/* Keeping signals and the tracer apart, in both directions. Context: any; general registers only.
+ */
 #ifndef XP_PRELOAD_SIGNALS_H
 #define XP_PRELOAD_SIGNALS_H
 

@@ -26,9 +26,9 @@ static struct xp_range stack_in_descriptor(void)
 	for (unsigned i = 0; i < DESCRIPTOR_WORDS; i++) {
 		uintptr_t block = words[i], size = words[i + 1];
 
-		if (block && block < self && self - block >= SMALLEST_STACK / 2 && size > self - block &&
-		    size - (self - block) < LARGEST_STATIC_TLS && size < block + size &&
-		    (uint64_t)size >> 40 == 0)
+		if (block && block < self && self - block >= SMALLEST_STACK / 2 &&
+		    size > self - block && size - (self - block) < LARGEST_STATIC_TLS &&
+		    size < block + size && (uint64_t)size >> 40 == 0)
 			return (struct xp_range){ block, self };
 	}
 	return (struct xp_range){ 0, 0 };
@@ -41,7 +41,8 @@ static struct xp_range main_stack(void)
 
 	XP_SYSCALL(SYS_prlimit64, 0, RLIMIT_STACK, NULL, &limit);
 
-	uintptr_t size = limit.rlim_cur < LARGEST_MAIN_STACK ? (uintptr_t)limit.rlim_cur : LARGEST_MAIN_STACK;
+	uintptr_t size = limit.rlim_cur < LARGEST_MAIN_STACK ? (uintptr_t)limit.rlim_cur
+							     : LARGEST_MAIN_STACK;
 
 	return (struct xp_range){ high > size ? high - size : 0, high };
 }
@@ -62,5 +63,6 @@ struct xp_range xp_signal_stack(void)
 	XP_SYSCALL(SYS_sigaltstack, NULL, &current);
 	if (current.ss_flags & SS_DISABLE)
 		return (struct xp_range){ 0, 0 };
-	return (struct xp_range){ (uintptr_t)current.ss_sp, (uintptr_t)current.ss_sp + current.ss_size };
+	return (struct xp_range){ (uintptr_t)current.ss_sp,
+				  (uintptr_t)current.ss_sp + current.ss_size };
 }

@@ -29,9 +29,7 @@ static void act_on(const char *text)
 {
 	static struct xp_options options;
 
-	xp_options_init(&options);
-	if (!xp_options_parse(&options, text, xp_say_line, NULL) ||
-	    !xp_options_check(&options, xp_say_line, NULL))
+	if (!xp_options_load(&options, NULL, environ, xp_say_line, NULL))
 		return;
 
 	if (options.help)

@@ -34,9 +34,11 @@ int xp_storage_write(int fd, uint64_t offset, const void *head, size_t head_size
 			return written ? (int)written : -EIO;
 
 		for (unsigned i = 0; i < 2 && written > 0; i++) {
-			size_t taken = (size_t)written < parts[i].iov_len ? (size_t)written : parts[i].iov_len;
+			size_t taken = (size_t)written < parts[i].iov_len ? (size_t)written
+									  : parts[i].iov_len;
 
-			parts[i] = (struct iovec){ (char *)parts[i].iov_base + taken, parts[i].iov_len - taken };
+			parts[i] = (struct iovec){ (char *)parts[i].iov_base + taken,
+						   parts[i].iov_len - taken };
 			written -= (long)taken;
 			offset += taken;
 		}
@@ -65,7 +67,8 @@ int xp_storage_map(int fd, uint64_t offset, void **address, size_t size)
 	if (error)
 		return error;
 
-	/* One call instead of a fault for each page. Where the kernel has it, it also proves them. */
+	/* One call instead of a fault for each page. Where the kernel has it, it also proves them.
+	 */
 	error = (int)XP_SYSCALL(SYS_madvise, *address, size, MADV_POPULATE_WRITE);
 	return error == -EFAULT ? -ENOSPC : 0;
 }
@@ -121,11 +124,13 @@ const char *xp_storage_fault_text(enum xp_fault fault, int error)
 	case XP_FAULT_FILE_SIZE_LIMIT:
 		return "the file has reached the size limit (RLIMIT_FSIZE, ulimit -f)";
 	case XP_FAULT_DISK_FULL:
-		return error == -EDQUOT ? "the disk quota is used up" : "the disk is full (no space left)";
+		return error == -EDQUOT ? "the disk quota is used up"
+					: "the disk is full (no space left)";
 	case XP_FAULT_DELETED:
 		return "the file was deleted";
 	case XP_FAULT_READER_GONE:
-		return error == -EPIPE ? "the pipe's reader has gone" : "the pipe's reader has stalled";
+		return error == -EPIPE ? "the pipe's reader has gone"
+				       : "the pipe's reader has stalled";
 	case XP_FAULT_DESCRIPTOR_LOST:
 		return "the program closed the descriptor, and the file cannot be opened again";
 	default:

@@ -45,7 +45,8 @@ static size_t find_end(const struct xp_stream *stream)
 	while (low < high) {
 		size_t middle = low + (high - low) / 2;
 
-		if (xp_word_is_empty(__atomic_load_n(&stream->block->words[middle], __ATOMIC_ACQUIRE)))
+		if (xp_word_is_empty(
+			    __atomic_load_n(&stream->block->words[middle], __ATOMIC_ACQUIRE)))
 			high = middle;
 		else
 			low = middle + 1;
@@ -202,7 +203,8 @@ void xp_stream_record(struct xp_thread *self, uint32_t word, uintptr_t stack,
 
 	stack &= ~(uintptr_t)(XP_STACK_UNIT - 1);
 	if (!stream->stack_base || stack - stream->stack_base >= XP_STACK_SPAN ||
-	    self->now - stream->ticks_base >= XP_TICKS_SPAN || reading->cpu_tag != stream->cpu_tag) {
+	    self->now - stream->ticks_base >= XP_TICKS_SPAN ||
+	    reading->cpu_tag != stream->cpu_tag) {
 		uint64_t base = stack > XP_STACK_SPAN ? stack - XP_STACK_SPAN / 2 : XP_STACK_UNIT;
 
 		put_note(self, XP_NOTE_BASE, reading->cpu, &base, sizeof(base));
@@ -237,7 +239,8 @@ void xp_stream_interrupt(struct xp_thread *self, uint32_t guest)
 
 	xp_stream_catch_up(self);
 	if (stream->used > seen)
-		stream->latest_ticks = stream->ticks_base + xp_record_ticks(stream->block->words[stream->used - 1]);
+		stream->latest_ticks = stream->ticks_base +
+				       xp_record_ticks(stream->block->words[stream->used - 1]);
 	advance_to(self, stream->latest_ticks);
 }
 

@@ -71,7 +71,8 @@ void xp_stream_leave_parent(struct xp_thread *self)
 	for (struct xp_thread *other = xp_threads_take_inherited(); other; other = other->next)
 		xp_window_free(&other->window);
 
-	/* Without notice of the fork, the latest records were never applied, and are the parent's. */
+	/* Without notice of the fork, the latest records were never applied, and are the parent's.
+	 */
 	if (self->stream.block && !self->fork_noticed)
 		self->open.depth = 0;
 	self->stream = (struct xp_stream){ 0 };

@@ -15,7 +15,7 @@
 #define SMALL_BLOCKS 8
 
 struct live_block {
-	size_t size; /* of the file's mapping at the start of the window; 0 if none yet */
+	size_t size;	/* of the file's mapping at the start of the window; 0 if none yet */
 	size_t flushed; /* words of this block that a pipe has been sent already */
 };
 
@@ -82,7 +82,8 @@ static void flush(struct xp_thread *thread)
 
 	append_copy(thread);
 	live->flushed = thread->stream.used;
-	/* So that a thread which flushes after every event does not send the whole block each time. */
+	/* So that a thread which flushes after every event does not send the whole block each time.
+	 */
 	if (thread == xp_self) {
 		thread->stream.sequence++;
 		*live = (struct live_block){ .size = live->size };
@@ -97,7 +98,8 @@ static void end_stream(struct xp_thread *thread)
 	if (!xp_output_is_mapped() && live->flushed == thread->stream.used)
 		return;
 
-	/* If the copy fails, the live block stays in the file, and the next thread needs another. */
+	/* If the copy fails, the live block stays in the file, and the next thread needs another.
+	 */
 	if (append_copy(thread) == 0) {
 		xp_block_retire(thread->stream.block);
 	} else {

@@ -12,9 +12,12 @@ void *memmove(void *to, const void *from, size_t size);
 void *memset(void *to, int byte, size_t size);
 int memcmp(const void *left, const void *right, size_t size);
 void *memchr(const void *bytes, int byte, size_t size);
+void *memrchr(const void *bytes, int byte, size_t size);
+void *memmem(const void *bytes, size_t size, const void *part, size_t part_size);
 size_t strlen(const char *string);
 int strncmp(const char *left, const char *right, size_t limit);
 int strcmp(const char *left, const char *right);
+char *strchrnul(const char *string, int c);
 char *strchr(const char *string, int c);
 char *strrchr(const char *string, int c);
 char *strstr(const char *string, const char *part);
@@ -74,6 +77,22 @@ void *memchr(const void *bytes, int byte, size_t size)
 	return NULL;
 }
 
+void *memrchr(const void *bytes, int byte, size_t size)
+{
+	for (const unsigned char *at = bytes; size--;)
+		if (at[size] == (unsigned char)byte)
+			return (void *)(at + size);
+	return NULL;
+}
+
+void *memmem(const void *bytes, size_t size, const void *part, size_t part_size)
+{
+	for (const char *at = bytes; size >= part_size; at++, size--)
+		if (memcmp(at, part, part_size) == 0)
+			return (void *)at;
+	return NULL;
+}
+
 size_t strlen(const char *string)
 {
 	size_t length = 0;
@@ -96,26 +115,26 @@ int strcmp(const char *left, const char *right)
 	return strncmp(left, right, SIZE_MAX);
 }
 
+char *strchrnul(const char *string, int c)
+{
+	while (*string && *string != (char)c)
+		string++;
+	return (char *)string;
+}
+
 char *strchr(const char *string, int c)
 {
-	for (; *string != (char)c; string++)
-		if (!*string)
-			return NULL;
-	return (char *)string;
+	char *at = strchrnul(string, c);
+
+	return *at == (char)c ? at : NULL;
 }
 
 char *strrchr(const char *string, int c)
 {
-	for (size_t i = strlen(string) + 1; i--;)
-		if (string[i] == (char)c)
-			return (char *)string + i;
-	return NULL;
+	return memrchr(string, c, strlen(string) + 1);
 }
 
 char *strstr(const char *string, const char *part)
 {
-	for (size_t length = strlen(part); strncmp(string, part, length) != 0; string++)
-		if (!*string)
-			return NULL;
-	return (char *)string;
+	return memmem(string, strlen(string), part, strlen(part));
 }

@@ -11,9 +11,9 @@
 #pragma weak _r_debug
 
 struct tables {
-	const ElfW(Sym) *symbols;
+	const ElfW(Sym) * symbols;
 	const char *strings;
-	const ElfW(Half) *versions;
+	const ElfW(Half) * versions;
 	const uint32_t *gnu_hash;
 	const uint32_t *sysv_hash;
 };
@@ -23,7 +23,8 @@ static void find_tables(const struct link_map *object, struct tables *tables)
 	for (const ElfW(Dyn) *entry = object->l_ld; entry && entry->d_tag != DT_NULL; entry++) {
 		uintptr_t address = entry->d_un.d_ptr;
 		/* The loader relocates these only where the dynamic section is writable. */
-		const void *table = (void *)(address < object->l_addr ? address + object->l_addr : address);
+		const void *table =
+			(void *)(address < object->l_addr ? address + object->l_addr : address);
 
 		if (entry->d_tag == DT_SYMTAB)
 			tables->symbols = table;
@@ -51,8 +52,8 @@ static bool defines(const struct tables *tables, uint32_t index, const char *nam
 static uint32_t search_gnu_hash(const struct tables *tables, const char *name)
 {
 	uint32_t bucket_count = tables->gnu_hash[0], first = tables->gnu_hash[1];
-	const uint32_t *buckets =
-		tables->gnu_hash + 4 + tables->gnu_hash[2] * (sizeof(ElfW(Addr)) / sizeof(uint32_t));
+	const uint32_t *buckets = tables->gnu_hash + 4 +
+				  tables->gnu_hash[2] * (sizeof(ElfW(Addr)) / sizeof(uint32_t));
 	const uint32_t *chains = buckets + bucket_count;
 	uint32_t hash = 5381;
 
@@ -84,7 +85,8 @@ static void *find_in(const struct link_map *object, const char *name)
 	if (!tables.symbols || !tables.strings)
 		return NULL;
 
-	uint32_t index = tables.gnu_hash ? search_gnu_hash(&tables, name) : search_in_order(&tables, name);
+	uint32_t index =
+		tables.gnu_hash ? search_gnu_hash(&tables, name) : search_in_order(&tables, name);
 
 	return index ? (void *)(object->l_addr + tables.symbols[index].st_value) : NULL;
 }
@@ -115,7 +117,8 @@ void *xp_find_vdso_function(const char *name)
 {
 	uintptr_t vdso = getauxval(AT_SYSINFO_EHDR);
 
-	for (const struct link_map *object = _r_debug.r_map; vdso && object; object = object->l_next)
+	for (const struct link_map *object = _r_debug.r_map; vdso && object;
+	     object = object->l_next)
 		if (object->l_addr == vdso)
 			return find_in(object, name);
 	return NULL;

@@ -13,7 +13,7 @@
 /* How many threads that may be dead are asked after, per call. */
 #define PROBES 8
 
-__thread struct xp_thread *xp_self;
+XP_THREAD_LOCAL struct xp_thread *xp_self;
 
 TAILQ_HEAD(thread_list, xp_thread);
 
@@ -175,8 +175,8 @@ void xp_threads_reap(void (*retire)(struct xp_thread *dead, bool surplus))
 		retire(dead, surplus);
 		xp_unlock(&dead->lock);
 		if (surplus)
-			XP_SYSCALL(SYS_madvise, (char *)dead - PRIVATE_STACK_SIZE, PRIVATE_STACK_SIZE,
-				   MADV_DONTNEED);
+			XP_SYSCALL(SYS_madvise, (char *)dead - PRIVATE_STACK_SIZE,
+				   PRIVATE_STACK_SIZE, MADV_DONTNEED);
 
 		lock_pool();
 		dead->ending = false;

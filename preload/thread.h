@@ -24,10 +24,10 @@ struct xp_stream {
 	uintptr_t stack_base; /* 0: the next record needs an XP_NOTE_BASE */
 	uint32_t cpu_tag;
 	uint64_t latest_ticks;
-	uint64_t paused_at;	      /* when an unreported turnover began, or 0 */
+	uint64_t paused_at; /* when an unreported turnover began, or 0 */
 	uint64_t words_since_checkpoint;
-	uint32_t guest;		      /* the vfork child that is recording, or 0 */
-	bool discarding;	      /* the sink has failed: events are only counted */
+	uint32_t guest;	 /* the vfork child that is recording, or 0 */
+	bool discarding; /* the sink has failed: events are only counted */
 };
 
 /* Memory for blocks, after a page for the cursor. It outlives streams. */
@@ -62,17 +62,17 @@ struct xp_thread {
 	uint32_t guest; /* the vfork child that is inside the gate, or 0 */
 	unsigned fork_patience;
 	bool fork_noticed; /* the open calls were brought up to date for it */
-	bool forked;	/* rejoined in a child; the parent's stream and window are still here */
-	bool ending;	/* on the list of threads that will soon be gone */
+	bool forked;	   /* rejoined in a child; the parent's stream and window are still here */
+	bool ending;	   /* on the list of threads that will soon be gone */
 	bool exec_pending; /* so another event means that the exec failed */
-	bool unbuffered; /* the process is ending, so each event is flushed */
+	bool unbuffered;   /* the process is ending, so each event is flushed */
 
 	struct xp_thread *next; /* all threads; entries are only ever added, at the head */
 	TAILQ_ENTRY(xp_thread) link;
 };
 
 /* NULL until the thread first passes the gate. Its private stack ends at this struct. */
-extern __thread struct xp_thread *xp_self __attribute__((tls_model("initial-exec")));
+extern XP_THREAD_LOCAL struct xp_thread *xp_self;
 
 /*
  * Give the caller its state, or, in a forked child, make the inherited one part of this process.

@@ -27,9 +27,11 @@ void xp_trace_path_init(const char *pattern)
 {
 	origin.pattern = pattern;
 	origin.epoch = xp_process_epoch();
-	strlcpy(origin.program, *program_invocation_short_name ? program_invocation_short_name : "program",
+	strlcpy(origin.program,
+		*program_invocation_short_name ? program_invocation_short_name : "program",
 		sizeof(origin.program));
-	if (pattern[0] == '/' || XP_SYSCALL(SYS_getcwd, origin.directory, sizeof(origin.directory)) < 0 ||
+	if (pattern[0] == '/' ||
+	    XP_SYSCALL(SYS_getcwd, origin.directory, sizeof(origin.directory)) < 0 ||
 	    origin.directory[0] != '/') {
 		origin.directory[0] = '\0';
 		return;
@@ -121,7 +123,8 @@ static bool belongs_to_this_run(const char *path, const struct xp_file_header *o
 	/* An earlier session of this very process is as finished as an earlier run. */
 	if (other.process_key == own->process_key)
 		return other.status.ending != XP_ENDING_STOPPED;
-	return other.family_key == own->family_key || other.heirs[own->pid % XP_HEIR_SLOTS] == own->pid;
+	return other.family_key == own->family_key ||
+	       other.heirs[own->pid % XP_HEIR_SLOTS] == own->pid;
 }
 
 int xp_trace_path_replace(const char *path)
@@ -143,7 +146,8 @@ int xp_trace_path_replace(const char *path)
 /* The kernel's own links to descriptors, which nobody can plant. */
 static bool names_a_descriptor(const char *path)
 {
-	static const char *const prefixes[] = { "/dev/fd/", "/proc/self/fd/", "/dev/stdout", "/dev/stderr" };
+	static const char *const prefixes[] = { "/dev/fd/", "/proc/self/fd/", "/dev/stdout",
+						"/dev/stderr" };
 
 	for (size_t i = 0; i < sizeof(prefixes) / sizeof(*prefixes); i++)
 		if (strncmp(path, prefixes[i], strlen(prefixes[i])) == 0)
@@ -206,7 +210,8 @@ int xp_trace_path_create(const struct xp_file_header *header, char path[PATH_MAX
 	int fd = -EEXIST;
 
 	/* Every process may share a device such as /dev/null. */
-	if (is_child && expand(path, 0) == 0 && xp_sys_stat(path, 0, &stat) == 0 && S_ISCHR(stat.mode))
+	if (is_child && expand(path, 0) == 0 && xp_sys_stat(path, 0, &stat) == 0 &&
+	    S_ISCHR(stat.mode))
 		is_child = false;
 
 	for (unsigned attempt = is_child; fd == -EEXIST && attempt < NAMES_TO_TRY; attempt++) {

@@ -1,12 +1,59 @@
 #include "preload/wishes.h"
 
-#include "trampolines/cursor.h"
+#include "preload/say.h"
+#include "preload/selection.h"
+#include "trampolines/cpu.h"
 
-#include <string.h>
+#include <errno.h>
 
-void xp_wishes_select(struct xp_module *module, const struct xp_options *options)
+_Static_assert(XP_WISH_RECORD == XP_SELECT_TRACE && XP_WISH_BACKTRACE == XP_SELECT_BACKTRACE &&
+		       XP_WISH_TRIGGER == XP_SELECT_TRIGGER,
+	       "a selection's flags are stored as wishes");
+
+static bool recording;
+static struct xp_selection *selection; /* NULL if every function is meant */
+
+int xp_wishes_use(const struct xp_options *options)
 {
-	memset(module->wishes, options ? XP_WISH_RECORD : 0, module->chunk->function_count);
+	if (selection)
+		xp_selection_destroy(selection);
+	selection = NULL;
+	recording = options;
+	if (!options || !xp_selection_has_patterns(options))
+		return 0;
+
+	selection = xp_selection_create(options, xp_cpu_call);
+	recording = selection;
+	return selection ? 0 : -ENOMEM;
+}
+
+void xp_wishes_select(struct xp_module *module, bool usable)
+{
+	for (uint32_t i = 0; i < module->chunk->function_count; i++) {
+		unsigned wishes = recording && usable ? XP_WISH_RECORD : 0;
+
+		if (wishes && selection)
+			wishes = xp_selection_classify(selection, xp_module_path(module),
+						       xp_module_symbol(module, i));
+		module->wishes[i] = (uint8_t)wishes;
+	}
+}
+
+static void walk_functions(void *unused, xp_function_visit *visit, void *visitor)
+{
+	(void)unused;
+	for (uint32_t number = 0; number < xp_module_count(); number++) {
+		const struct xp_module *module = xp_module(number);
+
+		for (uint32_t i = 0; i < module->chunk->function_count; i++)
+			visit(visitor, xp_module_path(module), xp_module_symbol(module, i));
+	}
+}
+
+void xp_wishes_warn_unmatched(void)
+{
+	if (selection && xp_module_count())
+		xp_selection_warn_unmatched(selection, walk_functions, xp_say_line, NULL);
 }
 
 uint32_t xp_wishes_word(void *context, uint32_t function, enum xp_sled_kind kind)

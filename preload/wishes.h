@@ -5,8 +5,14 @@
 #include "preload/modules.h"
 #include "preload/options.h"
 
-/* Set the wishes of all its functions; with NULL, to none. Context: session lock. */
-void xp_wishes_select(struct xp_module *module, const struct xp_options *options);
+/* Context: session lock, for these three. NULL selects nothing. Return: 0 or a negative errno. */
+int xp_wishes_use(const struct xp_options *options);
+
+/* Set the wishes of all its functions; to none unless it is @usable. */
+void xp_wishes_select(struct xp_module *module, bool usable);
+
+/* Say which patterns have matched no function so far. */
+void xp_wishes_warn_unmatched(void);
 
 /* The choose() of a patch request, whose context is the module. */
 uint32_t xp_wishes_word(void *module, uint32_t function, enum xp_sled_kind kind);
