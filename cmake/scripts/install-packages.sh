@@ -8,9 +8,11 @@ set -euo pipefail
 mapfile -t packages < <(for list; do cat "$(dirname "$0")/../packages/$list.txt"; done | sort -u)
 
 missing=()
-installed=$(dpkg-query -W -f '${db:Status-Status} ${Package}\n' 2>/dev/null || true)
+# A package that another provides, as some builds of Node.js provide npm, counts as installed.
+installed=$(dpkg-query -W -f '${db:Status-Status} ${Package} ${Provides}\n' 2>/dev/null |
+	sed -n 's/^installed //p' | tr -s ' ,' '\n' || true)
 for package in "${packages[@]}"; do
-	grep -qxF "installed $package" <<<"$installed" || missing+=("$package")
+	grep -qxF "$package" <<<"$installed" || missing+=("$package")
 done
 [ ${#missing[@]} -gt 0 ] || exit 0
 
@@ -42,4 +44,4 @@ for package in "${missing[@]}"; do
 		echo "apt does not know $package: going on without it." >&2
 	fi
 done
-"${apt[@]}" install -y --no-install-recommends "${available[@]}" >/dev/null
+"${apt[@]}" install -y --no-remove --no-install-recommends "${available[@]}" >/dev/null
