@@ -1,3 +1,14 @@
 add_subdirectory(llvm)
 
-add_library(xp_logfmt STATIC io.c writer.c)
+# Freestanding, for the sinks inside the traced process too.
+add_library(xp_machine STATIC
+  machine/lane.c machine/plain.c machine/region.c machine/stack.c machine/switch.c)
+
+pkg_check_modules(ZSTD REQUIRED IMPORTED_TARGET libzstd)
+add_library(xp_logfmt STATIC
+  io.c writer.c
+  packing/codec.c packing/columns.c packing/pack.c
+  reader/chunk.c reader/cursor.c reader/modules.c reader/notes.c reader/open.c reader/prelude.c
+  reader/profile.c reader/reader.c reader/replay.c reader/scan.c reader/source.c reader/streams.c
+  reader/tables.c)
+target_link_libraries(xp_logfmt PUBLIC xp_machine PkgConfig::ZSTD)

@@ -219,6 +219,20 @@ struct xp_muted_chunk {
 	uint32_t function_ids[];
 };
 
+#define XP_PACKED_PARTS 4
+
+/*
+ * Followed, if it holds a block, by that block's head as it was; then by the parts, each a zstd
+ * frame or empty. A block's words are split over the parts; any other chunk is whole in the first.
+ */
+struct xp_packed_chunk {
+	struct xp_chunk chunk;
+	uint32_t type; /* of the chunk inside, as is the size */
+	uint32_t size;
+	uint32_t part_sizes[XP_PACKED_PARTS];
+};
+
+_Static_assert(sizeof(struct xp_packed_chunk) == 40, "file format");
 _Static_assert(sizeof(struct xp_status) == 56, "file format");
 _Static_assert(sizeof(struct xp_file_header) == 256, "file format");
 _Static_assert(sizeof(struct xp_process_chunk) == 32, "file format");

@@ -61,13 +61,13 @@ int xp_temporary_file(void)
 	return fd;
 }
 
-void xp_output_fail(struct xp_output *output, int error)
+void xp_outbuf_fail(struct xp_outbuf *output, int error)
 {
 	if (!output->error)
 		output->error = error;
 }
 
-int xp_output_flush(struct xp_output *output)
+int xp_outbuf_flush(struct xp_outbuf *output)
 {
 	if (!output->error)
 		output->error = xp_write_all(output->fd, output->buffer, output->buffered);
@@ -75,10 +75,10 @@ int xp_output_flush(struct xp_output *output)
 	return output->error;
 }
 
-void xp_output_put(struct xp_output *output, const void *bytes, size_t size)
+void xp_outbuf_put(struct xp_outbuf *output, const void *bytes, size_t size)
 {
 	if (size > sizeof(output->buffer) - output->buffered)
-		xp_output_flush(output);
+		xp_outbuf_flush(output);
 	if (output->error || !size)
 		return;
 	output->size += size;
@@ -90,9 +90,9 @@ void xp_output_put(struct xp_output *output, const void *bytes, size_t size)
 	output->buffered += size;
 }
 
-void xp_output_align(struct xp_output *output)
+void xp_outbuf_align(struct xp_outbuf *output)
 {
 	static const uint8_t zeros[8];
 
-	xp_output_put(output, zeros, (size_t)(-output->size % sizeof(zeros)));
+	xp_outbuf_put(output, zeros, (size_t)(-output->size % sizeof(zeros)));
 }

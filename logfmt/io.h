@@ -15,7 +15,7 @@ int xp_write_all(int fd, const void *bytes, size_t size);
 int xp_temporary_file(void);
 
 /* Buffered writing with a sticky error. Zero it and set the descriptor. */
-struct xp_output {
+struct xp_outbuf {
 	int fd;
 	int error;
 	uint64_t size; /* of all that was put */
@@ -23,11 +23,11 @@ struct xp_output {
 	uint8_t buffer[1 << 16];
 };
 
-void xp_output_put(struct xp_output *output, const void *bytes, size_t size);
+void xp_outbuf_put(struct xp_outbuf *output, const void *bytes, size_t size);
 /* Put zeros up to a multiple of 8 bytes. */
-void xp_output_align(struct xp_output *output);
-void xp_output_fail(struct xp_output *output, int error);
+void xp_outbuf_align(struct xp_outbuf *output);
+void xp_outbuf_fail(struct xp_outbuf *output, int error);
 /* Return: 0, or the first error. */
-int xp_output_flush(struct xp_output *output);
+int xp_outbuf_flush(struct xp_outbuf *output);
 
 #endif

@@ -8,13 +8,12 @@
 #ifndef XP_LOGFMT_TRACE_H
 #define XP_LOGFMT_TRACE_H
 
+#include "logfmt/call.h"
 #include "logfmt/format.h"
 
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
-
-#define XP_NONE UINT32_MAX
 
 /* One line for the user, naming the file and the cause. */
 struct xp_error {
@@ -107,8 +106,13 @@ struct xp_trace {
 };
 
 struct xp_open_options {
-	/* For LLVM's files: fills in names by function id. May be NULL. */
-	const struct xp_llvm_names *llvm_names;
+	/*
+	 * Converts a file without the native magic. @fd is seekable and stays the reader's. Return:
+	 * the descriptor of a native trace, for the reader to keep, with @origin set; -ENOEXEC if
+	 * the format is unknown; or another negative errno with @error filled. May be NULL.
+	 */
+	int (*import)(void *context, const char *path, int fd, const char **origin,
+		      struct xp_error *error);
 	/* Told of damage and of cuts, once each, on opening or in a replay. May be NULL. */
 	void (*warn)(void *context, const char *text);
 	/* Told of a replay's progress, about once per block. May be NULL. */
@@ -120,42 +124,6 @@ struct xp_open_options {
 struct xp_trace *xp_trace_open(const char *const *paths, size_t count,
 			       const struct xp_open_options *options, struct xp_error *error);
 void xp_trace_close(struct xp_trace *trace);
-
-enum xp_call_flag {
-	/* Known on entry. */
-	XP_CALL_INHERITED = 1 << 0, /* entered before this trace or window: no count, no duration */
-	XP_CALL_RECURSIVE = 1 << 1, /* the same function is open further out on this track */
-	XP_CALL_HAS_ARGUMENT = 1 << 2,
-	/* Known on leaving. */
-	XP_CALL_TAIL = 1 << 3,	  /* ended by a tail call */
-	XP_CALL_UNWOUND = 1 << 4, /* no exit: ended by the next event further out */
-	XP_CALL_OPEN = 1 << 5,	  /* still open when its thread's trace ended */
-	XP_CALL_MUTED = 1 << 6,	  /* unpatched while open, so its end is unknown */
-	XP_CALL_TRIGGER = 1 << 7, /* set off this snapshot */
-};
-
-struct xp_call {
-	uint32_t function;
-	uint32_t flags;
-	uint64_t start_ns; /* for an inherited call, where the trace first shows it */
-	uint64_t argument;
-	uint64_t user; /* the visitor's own, 0 on entry */
-	/* Known on leaving. */
-	uint64_t end_ns;
-	uint64_t total_ns; /* end - start, less the time for which its track was switched out */
-	uint64_t self_ns;
-	uint64_t pause_ns; /* the part of total_ns in which the tracer was writing buffers */
-};
-
-/* One call stack: a thread's own, or a fibre's. Signal handlers nest in what they interrupt. */
-struct xp_track {
-	uint32_t number;       /* small: that of a finished track is used again */
-	uint32_t thread;       /* the one running it now */
-	uint32_t fibre;	       /* 0 for a thread's own stack, else unique in the replay */
-	uint32_t cpu;	       /* or XP_CPU_UNKNOWN */
-	uint32_t depth;	       /* open calls, the one being entered or left included */
-	struct xp_call *calls; /* outermost first */
-};
 
 struct xp_native_frame {
 	uint32_t module;  /* or XP_NONE */
@@ -186,7 +154,8 @@ struct xp_replay_options {
 	/* Deliver all threads' events in time order. Otherwise only each track's are, which is
 	 * faster. */
 	bool by_time;
-	/* Calls shorter than this are not delivered, and count as their caller's self time. */
+	/* Calls shorter than this are not delivered, and count as their caller's self time. Those
+	 * that are inherited, are open at the end or hold a delivered note always are. */
 	uint64_t min_duration_ns;
 	/* If not 0, each thread may skip ahead as long as this many of its events remain. The
 	 * calls open at that point are delivered first, with their true start times. */
@@ -201,6 +170,12 @@ struct xp_replay_options {
  */
 int xp_trace_replay(struct xp_trace *trace, const struct xp_replay_options *options,
 		    const struct xp_visitor *visitor, struct xp_error *error);
+
+/*
+ * Write the trace to @fd, which need not be seekable, as one compressed file that reads the same.
+ * Return: 0, or a negative errno with @error filled.
+ */
+int xp_trace_pack(struct xp_trace *trace, int fd, struct xp_error *error);
 
 /* From a callback: end the replay soon, with no further callbacks. */
 void xp_trace_stop_replay(struct xp_trace *trace);

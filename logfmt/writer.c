@@ -25,7 +25,7 @@ struct xp_writer_thread {
 };
 
 struct xp_writer {
-	struct xp_output output;
+	struct xp_outbuf output;
 	struct xp_file_header header;
 	uint64_t last_ticks;
 	LIST_HEAD(, xp_writer_thread) threads;
@@ -33,7 +33,7 @@ struct xp_writer {
 
 static void put(struct xp_writer *writer, const void *bytes, size_t size)
 {
-	xp_output_put(&writer->output, bytes, size);
+	xp_outbuf_put(&writer->output, bytes, size);
 }
 
 static void put_string(struct xp_writer *writer, const char *text)
@@ -49,7 +49,7 @@ static size_t string_size(const char *text)
 static struct xp_chunk chunk_head(struct xp_writer *writer, uint32_t type, uint64_t size)
 {
 	if (size > XP_MAX_CHUNK_SIZE)
-		xp_output_fail(&writer->output, -EFBIG);
+		xp_outbuf_fail(&writer->output, -EFBIG);
 	return xp_chunk_make(type, (uint32_t)xp_align8(size));
 }
 
@@ -90,7 +90,7 @@ int xp_writer_finish(struct xp_writer *writer)
 	if (status->end_ticks < writer->last_ticks)
 		status->end_ticks = writer->last_ticks;
 
-	int err = xp_output_flush(&writer->output);
+	int err = xp_outbuf_flush(&writer->output);
 
 	if (!err)
 		err = xp_write_at(writer->output.fd, &writer->header, sizeof(writer->header), 0);
@@ -114,7 +114,7 @@ void xp_writer_process(struct xp_writer *writer, uint32_t pid, uint32_t parent_p
 	for (size_t i = 0; arguments && arguments[i]; i++)
 		put_string(writer, arguments[i]);
 	put_string(writer, options);
-	xp_output_align(&writer->output);
+	xp_outbuf_align(&writer->output);
 }
 
 void xp_writer_module(struct xp_writer *writer, const struct xp_module_chunk *module,
@@ -143,7 +143,7 @@ void xp_writer_module(struct xp_writer *writer, const struct xp_module_chunk *mo
 	put_string(writer, path);
 	for (uint32_t i = 0; i < head.function_count; i++)
 		put_string(writer, functions[i].symbol);
-	xp_output_align(&writer->output);
+	xp_outbuf_align(&writer->output);
 }
 
 void xp_writer_profile(struct xp_writer *writer, const struct xp_profile_chunk *profile,
@@ -166,7 +166,7 @@ void xp_writer_muted(struct xp_writer *writer, uint32_t pid, uint64_t ticks,
 	head.chunk = chunk_head(writer, XP_CHUNK_MUTED, sizeof(head) + size);
 	put(writer, &head, sizeof(head));
 	put(writer, function_ids, (size_t)size);
-	xp_output_align(&writer->output);
+	xp_outbuf_align(&writer->output);
 }
 
 struct xp_writer_thread *xp_writer_thread(struct xp_writer *writer, const struct xp_block *block)
@@ -174,7 +174,7 @@ struct xp_writer_thread *xp_writer_thread(struct xp_writer *writer, const struct
 	struct xp_writer_thread *thread = calloc(1, sizeof(*thread));
 
 	if (!thread) {
-		xp_output_fail(&writer->output, -ENOMEM);
+		xp_outbuf_fail(&writer->output, -ENOMEM);
 		return NULL;
 	}
 	thread->writer = writer;
@@ -232,7 +232,7 @@ static uint64_t *append(struct xp_writer_thread *thread, size_t count, uint64_t 
 		uint64_t *words = reallocarray(thread->words, capacity, sizeof(*words));
 
 		if (!words) {
-			xp_output_fail(&writer->output, -ENOMEM);
+			xp_outbuf_fail(&writer->output, -ENOMEM);
 			return NULL;
 		}
 		thread->words = words;
@@ -266,7 +266,7 @@ void xp_writer_record(struct xp_writer_thread *thread, unsigned kind, uint32_t f
 	if (!thread)
 		return;
 	if (!function_id || function_id > XP_ID_MAX)
-		xp_output_fail(&thread->writer->output, -ERANGE);
+		xp_outbuf_fail(&thread->writer->output, -ERANGE);
 	if (thread->count >= BLOCK_WORDS)
 		write_block(thread, XP_CHUNK_BLOCK);
 	if (!thread->has_base || ticks - thread->base_ticks >= XP_TICKS_SPAN ||
@@ -295,7 +295,7 @@ static uint64_t *append_note(struct xp_writer_thread *thread, enum xp_note_type 
 	if (!thread)
 		return NULL;
 	if (words >= XP_NOTE_MAX_WORDS) {
-		xp_output_fail(&thread->writer->output, -E2BIG);
+		xp_outbuf_fail(&thread->writer->output, -E2BIG);
 		return NULL;
 	}
 	/* A note about the latest record shares its block, unless notes alone would swell that. */

@@ -8,12 +8,10 @@
 #define XP_LOGFMT_WRITER_H
 
 #include "logfmt/format.h"
+#include "logfmt/timebase.h"
 
 #include <stddef.h>
 #include <stdint.h>
-
-/* The ns_per_tick of a clock that counts nanoseconds. */
-#define XP_RATE_NANOSECONDS ((uint64_t)1 << XP_RATE_SHIFT)
 
 struct xp_writer;
 struct xp_writer_thread;

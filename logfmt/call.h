@@ -1,0 +1,48 @@
+/* Calls and call stacks, as a replay delivers them. */
+#ifndef XP_LOGFMT_CALL_H
+#define XP_LOGFMT_CALL_H
+
+#include <stdint.h>
+
+#define XP_NONE UINT32_MAX
+
+enum xp_call_flag {
+	/* Known on entry. */
+	XP_CALL_INHERITED = 1 << 0, /* entered before this trace or window: no count, no duration */
+	XP_CALL_RECURSIVE = 1 << 1, /* the same function is open further out, and not inherited */
+	XP_CALL_HAS_ARGUMENT = 1 << 2,
+	/* Known on leaving. */
+	XP_CALL_TAIL = 1 << 3,	  /* ended by a tail call */
+	XP_CALL_UNWOUND = 1 << 4, /* no exit: ended by the next event further out */
+	XP_CALL_OPEN = 1 << 5,	  /* still open when its thread's trace ended */
+	XP_CALL_MUTED = 1 << 6,	  /* unpatched while open: ends at the last event inside it */
+	XP_CALL_TRIGGER = 1 << 7, /* set off this snapshot */
+};
+
+/* The times of an inherited call cover only the part of it that the trace shows. */
+struct xp_call {
+	uint32_t function;
+	uint32_t flags;
+	uint64_t start_ns;
+	uint64_t argument;
+	uint64_t user;	/* the visitor's own, 0 on entry */
+	uint64_t stack; /* the stack pointer on entry */
+	/* Known on leaving. Until then the replay keeps its own sums here. */
+	uint64_t end_ns;
+	uint64_t total_ns; /* end - start, less the time for which its track was switched out */
+	uint64_t self_ns;
+	uint64_t pause_ns; /* the part of total_ns in which the tracer was writing buffers */
+	uint32_t link;	   /* private */
+};
+
+/* One call stack: a thread's own, or a fibre's. Signal handlers nest in what they interrupt. */
+struct xp_track {
+	uint32_t number;       /* small: that of a finished track is used again */
+	uint32_t thread;       /* the one running it now */
+	uint32_t fibre;	       /* 0 for a thread's own stack, else unique in the replay */
+	uint32_t cpu;	       /* or XP_CPU_UNKNOWN */
+	uint32_t depth;	       /* open calls, the one being entered or left included */
+	struct xp_call *calls; /* outermost first; any entry can move them */
+};
+
+#endif

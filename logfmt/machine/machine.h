@@ -1,0 +1,186 @@
+/*
+ * The stack machine: a thread's words in, calls out. docs/format.md gives its rules.
+ *
+ * It is freestanding (mem* functions only, no floating point, memory through a callback), so that
+ * sinks inside the traced process can use it. Nothing here locks: such a sink gives each thread
+ * a machine, a space and a lane of its own.
+ *
+ *	struct xp_machine machine = { .resize = resize, .leave = count, .context = sink };
+ *	struct xp_space space = { .timebase = XP_TIMEBASE_TICKS };
+ *	struct xp_lane lane;
+ *
+ *	xp_lane_begin(&lane, &machine, &space, 0);
+ *	xp_lane_set_stacks(&lane, block);		for every block
+ *	xp_lane_run(&lane, words, end, UINT64_MAX);	any number of runs of whole notes
+ *	xp_lane_end(&lane, lane.now_ns);
+ *	xp_space_end(&space, &machine, lane.now_ns);
+ *	xp_machine_end(&machine);
+ */
+#ifndef XP_LOGFMT_MACHINE_MACHINE_H
+#define XP_LOGFMT_MACHINE_MACHINE_H
+
+#include "logfmt/call.h"
+#include "logfmt/format.h"
+#include "logfmt/timebase.h"
+
+#include <stddef.h>
+
+/* Open calls on one track. */
+#define XP_MAX_DEPTH (1u << 22)
+
+/* With this timebase, every time called "ns" is in ticks. */
+#define XP_TIMEBASE_TICKS { 0, 0, XP_RATE_NANOSECONDS }
+
+/* As a lane's min_duration_ns: deliver none of the calls that begin on it. */
+#define XP_HIDE_ALL ((uint64_t)1 << 62)
+
+enum xp_missing_sleds {
+	XP_MISSING_ENTRY = 1 << 0, /* its exits come alone */
+	XP_MISSING_EXIT = 1 << 1,  /* it was muted, so its open calls end unseen */
+};
+
+struct xp_lane;
+struct xp_stack;
+struct xp_region;
+
+/* The callbacks, and the pool of tracks. Zero it, then fill in the first part. */
+struct xp_machine {
+	/* Like realloc(). @memory is NULL to allocate, and @size is 0 to free. */
+	void *(*resize)(void *context, void *memory, size_t old_size, size_t size);
+	/* The other callbacks may be NULL. Every call that is entered is also left. */
+	void (*enter)(void *context, const struct xp_track *track, struct xp_call *call);
+	void (*leave)(void *context, const struct xp_track *track, struct xp_call *call);
+	/* Any whole note but a base, once the machine has acted on it. Its time is lane->now_ns.
+	 * Return false to end the run after it. */
+	bool (*note)(struct xp_lane *lane, const uint64_t *note);
+	/* Which of the function's sleds were not patched at @ns? Return: XP_MISSING_*. */
+	unsigned (*missing_sleds)(const struct xp_lane *lane, uint32_t function, uint64_t ns);
+	void *context;
+	/* Every event obeys the limit of xp_lane_run(), not just those that involve fibres. */
+	bool by_time;
+
+	/* -ENOMEM, or -E2BIG beyond XP_MAX_DEPTH. After it, runs do nothing. */
+	int error;
+	uint64_t unmatched_exits;
+
+	/* Private. */
+	struct xp_stack *spare_stacks;
+	uint32_t track_count;
+	uint32_t fibre_count;
+};
+
+/* What the threads of a process share. Zero it, then fill in the first part. */
+struct xp_space {
+	struct xp_timebase timebase;
+	/* For each id below id_count, its function + 1, or 0. If NULL, ids are the functions. */
+	const uint32_t *functions;
+	uint32_t id_count;
+
+	/* Private: the fibres' stacks, by address. */
+	struct xp_regions {
+		struct xp_region *rbh_root;
+	} regions;
+};
+
+struct xp_range {
+	uint64_t low;
+	uint64_t high; /* exclusive */
+};
+
+enum xp_lane_stop {
+	XP_LANE_DONE,	 /* at the end of the words */
+	XP_LANE_EMPTY,	 /* at an empty word */
+	XP_LANE_WAITING, /* at an event beyond the limit: next_ns says when to go on */
+	XP_LANE_ASKED,	 /* after a note whose callback returned false */
+	XP_LANE_DAMAGED, /* at a note that is too short or overruns, or a record without a base */
+	XP_LANE_FAILED,	 /* see the machine's error */
+};
+
+/* One thread. It must not move between xp_lane_begin() and xp_lane_end(). */
+struct xp_lane {
+	/* The caller may set these after xp_lane_begin(). */
+	void *user;
+	uint64_t min_duration_ns;
+	/* A checkpoint's calls that were entered from then on are not inherited. */
+	uint64_t known_since_ns;
+
+	/* The caller may read these. */
+	struct xp_machine *machine;
+	struct xp_space *space;
+	uint32_t thread;
+	enum xp_lane_stop stop;
+	uint64_t next_ns;
+	uint64_t first_ns; /* UINT64_MAX until something has happened */
+	uint64_t now_ns;
+	uint64_t events;
+	uint64_t pause_ns;
+	uint64_t latest_pause_ns;
+	uint64_t unknown_ids; /* records skipped because no function has their id */
+	bool has_fibres;      /* it has declared one, or run on one */
+
+	/* Private. */
+	struct xp_stack *own;
+	struct xp_stack *current;
+	struct xp_range own_range;
+	struct xp_range signal_range;
+	struct xp_range block_signal_range;
+	struct xp_range window; /* addresses that surely belong to the current stack */
+	uint64_t base_ns;
+	uint64_t base_remainder;
+	uint64_t base_stack;
+	uint32_t cpu;
+	uint32_t handler_depth; /* the calls beyond it are on the signal stack; or XP_NONE */
+	bool own_range_known;
+	bool has_base;
+	bool has_history; /* so checkpoints tell nothing new */
+	bool has_lost;
+};
+
+/* @thread goes into the tracks. Return: false if out of memory; xp_lane_end() is then optional. */
+bool xp_lane_begin(struct xp_lane *lane, struct xp_machine *machine, struct xp_space *space,
+		   uint32_t thread);
+
+/* Take the thread's stack and signal stack from the head of a block. */
+void xp_lane_set_stacks(struct xp_lane *lane, const struct xp_block *block);
+
+/*
+ * Replay words. Lanes that share a space take turns: @limit_ns is the time of the earliest event
+ * that another has left. Return: the first word not used; lane->stop says why.
+ */
+const uint64_t *xp_lane_run(struct xp_lane *lane, const uint64_t *words, const uint64_t *end,
+			    uint64_t limit_ns);
+
+/* How early the lane's next callback can be, if its next word comes at @ns. */
+uint64_t xp_lane_horizon(const struct xp_lane *lane, uint64_t ns);
+
+/* Open an inherited call at @ns on the thread's own stack, inside those that are there. */
+void xp_lane_inherit(struct xp_lane *lane, uint32_t function, uint64_t stack, uint64_t ns);
+
+/* Let time pass until @ns. */
+void xp_lane_wait(struct xp_lane *lane, uint64_t ns);
+
+/* Let @lane go on in the middle of a block where @other left off. */
+void xp_lane_copy_base(struct xp_lane *lane, const struct xp_lane *other);
+
+/* The track that the thread is on. */
+const struct xp_track *xp_lane_track(const struct xp_lane *lane);
+
+/* Deliver the current track's entries that min_duration_ns is holding back. */
+void xp_lane_reveal(struct xp_lane *lane);
+
+/* Leave the thread's own calls as open at @ns. Its fibres stay in the space. */
+void xp_lane_end(struct xp_lane *lane, uint64_t ns);
+
+/* After the last of its lanes: leave the fibres' calls as open at @ns. */
+void xp_space_end(struct xp_space *space, struct xp_machine *machine, uint64_t ns);
+
+/* After the last of its spaces: free the rest. */
+void xp_machine_end(struct xp_machine *machine);
+
+/* Is the word at @note the head of a note that has its time and ends by @end? */
+static inline bool xp_note_is_whole(const uint64_t *note, const uint64_t *end)
+{
+	return xp_note_words(*note) && xp_note_words(*note) < (size_t)(end - note);
+}
+
+#endif

@@ -1,0 +1,186 @@
+#include "logfmt/machine/stack.h"
+
+#include <errno.h>
+#include <string.h>
+
+#define FIRST_CAPACITY	 16
+#define BUCKETS_PER_CALL 16
+#define MAX_BUCKETS	 (1u << 18)
+
+static size_t bucket_count(uint32_t capacity)
+{
+	return capacity < MAX_BUCKETS / BUCKETS_PER_CALL ? capacity * BUCKETS_PER_CALL
+							 : MAX_BUCKETS;
+}
+
+/* One allocation holds the sentinel, the calls and the buckets. */
+static size_t memory_size(uint32_t capacity)
+{
+	return ((size_t)capacity + 1) * sizeof(struct xp_call) +
+	       bucket_count(capacity) * sizeof(uint32_t);
+}
+
+static void rehash(struct xp_stack *stack)
+{
+	memset(stack->buckets, 0, bucket_count(stack->capacity) * sizeof(*stack->buckets));
+	for (uint32_t i = 0; i < stack->track.depth; i++) {
+		struct xp_call *call = &stack->track.calls[i];
+		uint32_t *bucket = &stack->buckets[call->function & stack->bucket_mask];
+
+		call->link = *bucket;
+		if (!(call->flags & (XP_CALL_RECURSIVE | XP_CALL_INHERITED)))
+			*bucket = i + 1;
+	}
+}
+
+static bool grow(struct xp_machine *machine, struct xp_stack *stack)
+{
+	uint32_t old = stack->capacity;
+	uint32_t capacity = old ? 2 * old : FIRST_CAPACITY;
+
+	if (capacity > XP_MAX_DEPTH) {
+		machine->error = -E2BIG;
+		return false;
+	}
+
+	struct xp_call *memory =
+		machine->resize(machine->context, old ? stack->track.calls - 1 : NULL,
+				old ? memory_size(old) : 0, memory_size(capacity));
+
+	if (!memory) {
+		machine->error = -ENOMEM;
+		return false;
+	}
+	*memory = (struct xp_call){ .function = XP_NONE, .stack = UINT64_MAX };
+	stack->track.calls = memory + 1;
+	stack->capacity = capacity;
+	stack->buckets = (uint32_t *)(stack->track.calls + capacity);
+	stack->bucket_mask = (uint32_t)bucket_count(capacity) - 1;
+	rehash(stack);
+	return true;
+}
+
+static struct xp_stack *create(struct xp_machine *machine)
+{
+	struct xp_stack *stack = machine->resize(machine->context, NULL, 0, sizeof(*stack));
+
+	if (!stack) {
+		machine->error = -ENOMEM;
+		return NULL;
+	}
+	*stack = (struct xp_stack){ .track.number = machine->track_count };
+	if (!grow(machine, stack)) {
+		machine->resize(machine->context, stack, sizeof(*stack), 0);
+		return NULL;
+	}
+	machine->track_count++;
+	return stack;
+}
+
+struct xp_stack *xp_stack_acquire(struct xp_machine *machine, uint64_t ns)
+{
+	struct xp_stack *stack = machine->spare_stacks;
+
+	if (stack)
+		machine->spare_stacks = stack->next_spare;
+	else
+		stack = create(machine);
+	if (stack) {
+		stack->track.fibre = 0;
+		stack->region = NULL;
+		stack->runner = NULL;
+		stack->parked_ns = ns;
+	}
+	return stack;
+}
+
+void xp_stack_release(struct xp_machine *machine, struct xp_stack *stack)
+{
+	stack->next_spare = machine->spare_stacks;
+	machine->spare_stacks = stack;
+}
+
+void xp_machine_end(struct xp_machine *machine)
+{
+	while (machine->spare_stacks) {
+		struct xp_stack *stack = machine->spare_stacks;
+
+		machine->spare_stacks = stack->next_spare;
+		machine->resize(machine->context, stack->track.calls - 1,
+				memory_size(stack->capacity), 0);
+		machine->resize(machine->context, stack, sizeof(*stack), 0);
+	}
+}
+
+struct xp_call *xp_stack_push(struct xp_machine *machine, struct xp_stack *stack, uint32_t function,
+			      uint32_t flags, uint64_t address, uint64_t ns)
+{
+	if (stack->track.depth == stack->capacity && !grow(machine, stack))
+		return NULL;
+
+	struct xp_call *call = &stack->track.calls[stack->track.depth++];
+
+	xp_call_open(stack, call, stack->track.depth, function, flags, address, ns);
+	return call;
+}
+
+void xp_stack_reveal(struct xp_machine *machine, struct xp_stack *stack, uint32_t depth)
+{
+	uint32_t real_depth = stack->track.depth;
+
+	while (stack->shown < depth) {
+		stack->track.depth = ++stack->shown;
+		if (machine->enter)
+			machine->enter(machine->context, &stack->track, xp_stack_top(stack));
+	}
+	stack->track.depth = real_depth;
+}
+
+void xp_stack_pop(struct xp_machine *machine, struct xp_stack *stack, uint32_t flags, uint64_t ns)
+{
+	struct xp_call *call = xp_stack_top(stack);
+
+	xp_call_unlink(stack, call);
+	if (stack->shown == stack->track.depth) {
+		xp_call_close(stack, call, flags, ns);
+		if (machine->leave)
+			machine->leave(machine->context, &stack->track, call);
+		stack->shown--;
+	}
+	stack->track.depth--;
+}
+
+void xp_stack_unwind(struct xp_lane *lane, uint32_t depth, uint32_t flags, uint64_t ns)
+{
+	struct xp_machine *machine = lane->machine;
+	struct xp_stack *stack = lane->current;
+
+	while (stack->track.depth > depth) {
+		bool muted = machine->missing_sleds &&
+			     (machine->missing_sleds(lane, xp_stack_top(stack)->function, ns) &
+			      XP_MISSING_EXIT);
+
+		if (!muted)
+			lane->now_ns = ns;
+		xp_stack_pop(machine, stack, muted ? XP_CALL_MUTED : flags, lane->now_ns);
+	}
+}
+
+uint64_t xp_stack_wait(struct xp_stack *stack, uint64_t ns)
+{
+	if (ns > stack->parked_ns) {
+		stack->away_ns += ns - stack->parked_ns;
+		stack->parked_ns = ns;
+	}
+	return stack->parked_ns;
+}
+
+void xp_stack_abandon(struct xp_machine *machine, struct xp_stack *stack, uint32_t flags,
+		      uint64_t ns)
+{
+	ns = xp_stack_wait(stack, ns);
+	if (flags == XP_CALL_OPEN && !stack->hidden)
+		xp_stack_reveal(machine, stack, stack->track.depth);
+	while (stack->track.depth)
+		xp_stack_pop(machine, stack, flags, ns);
+}

@@ -1,0 +1,109 @@
+/* A track's open calls. Private to the machine. */
+#ifndef XP_LOGFMT_MACHINE_STACK_H
+#define XP_LOGFMT_MACHINE_STACK_H
+
+#include "logfmt/machine/machine.h"
+
+/*
+ * While a call is open, its total_ns and pause_ns hold the stack's away_ns and pause_ns at its
+ * entry, and its self_ns the total of its children. calls[-1] is a sentinel above all addresses.
+ *
+ * Recursion is found through a hash table of the outermost open call of each function: a bucket
+ * holds a depth, and a call's link what its bucket held before it.
+ */
+struct xp_stack {
+	struct xp_track track;
+	uint32_t capacity;
+	uint32_t shown; /* the entries of the calls beyond this depth are not yet delivered */
+	uint32_t bucket_mask;
+	uint32_t *buckets;
+	uint64_t away_ns; /* how long it has been switched out, up to parked_ns */
+	uint64_t parked_ns;
+	uint64_t pause_ns;
+	struct xp_lane *runner;	  /* NULL while switched out */
+	struct xp_region *region; /* NULL for a thread's own */
+	struct xp_stack *next_spare;
+	bool hidden; /* its latest runner delivers nothing */
+};
+
+/* Return: an empty stack, switched out since @ns, or NULL with the machine's error set. */
+struct xp_stack *xp_stack_acquire(struct xp_machine *machine, uint64_t ns);
+void xp_stack_release(struct xp_machine *machine, struct xp_stack *stack);
+
+/* Open a call without delivering it. Return: NULL with the machine's error set. */
+struct xp_call *xp_stack_push(struct xp_machine *machine, struct xp_stack *stack, uint32_t function,
+			      uint32_t flags, uint64_t address, uint64_t ns);
+
+/* Deliver the entries of the calls up to @depth. */
+void xp_stack_reveal(struct xp_machine *machine, struct xp_stack *stack, uint32_t depth);
+
+/* End the innermost call, and deliver that if its entry was. */
+void xp_stack_pop(struct xp_machine *machine, struct xp_stack *stack, uint32_t flags, uint64_t ns);
+
+/* End the calls of the lane's current stack beyond @depth, which had no exit, at @ns. */
+void xp_stack_unwind(struct xp_lane *lane, uint32_t depth, uint32_t flags, uint64_t ns);
+
+/* End all calls of a stack that is switched out. */
+void xp_stack_abandon(struct xp_machine *machine, struct xp_stack *stack, uint32_t flags,
+		      uint64_t ns);
+
+/* Count the time up to @ns as switched out. Return: @ns, or later if the stack has been there. */
+uint64_t xp_stack_wait(struct xp_stack *stack, uint64_t ns);
+
+static inline struct xp_call *xp_stack_top(const struct xp_stack *stack)
+{
+	return stack->track.calls + stack->track.depth - 1;
+}
+
+/* Is @function among the calls chained from the bucket value @link? */
+static inline bool xp_stack_holds(const struct xp_stack *stack, uint32_t link, uint32_t function)
+{
+	while (link && stack->track.calls[link - 1].function != function)
+		link = stack->track.calls[link - 1].link;
+	return link;
+}
+
+/* Fill in @call, the new innermost one at @depth. */
+static inline void xp_call_open(struct xp_stack *stack, struct xp_call *call, uint32_t depth,
+				uint32_t function, uint32_t flags, uint64_t address, uint64_t ns)
+{
+	uint32_t *bucket = &stack->buckets[function & stack->bucket_mask];
+	uint32_t link = *bucket;
+
+	if (xp_stack_holds(stack, link, function))
+		flags |= XP_CALL_RECURSIVE;
+	else if (!(flags & XP_CALL_INHERITED))
+		*bucket = depth;
+	call->function = function;
+	call->flags = flags;
+	call->start_ns = ns;
+	call->argument = 0;
+	call->user = 0;
+	call->stack = address;
+	call->total_ns = stack->away_ns;
+	call->self_ns = 0;
+	call->pause_ns = stack->pause_ns;
+	call->link = link;
+}
+
+/* Take the innermost call out of the hash table. */
+static inline void xp_call_unlink(struct xp_stack *stack, const struct xp_call *call)
+{
+	stack->buckets[call->function & stack->bucket_mask] = call->link;
+}
+
+/* Turn the sums of the innermost call into its times. */
+static inline void xp_call_close(const struct xp_stack *stack, struct xp_call *call, uint32_t flags,
+				 uint64_t ns)
+{
+	uint64_t total_ns = ns - call->start_ns - (stack->away_ns - call->total_ns);
+
+	call->flags |= flags;
+	call->end_ns = ns;
+	call->total_ns = total_ns;
+	call->self_ns = total_ns - call->self_ns;
+	call->pause_ns = stack->pause_ns - call->pause_ns;
+	call[-1].self_ns += total_ns;
+}
+
+#endif

@@ -1,0 +1,26 @@
+/* Which stack is an event on? Private to the machine. */
+#ifndef XP_LOGFMT_MACHINE_SWITCH_H
+#define XP_LOGFMT_MACHINE_SWITCH_H
+
+#include "logfmt/machine/machine.h"
+
+struct xp_event {
+	const uint64_t *word;
+	const uint64_t *end; /* of the words that may be looked at */
+	uint64_t address;
+	uint64_t ns;
+};
+
+/* Would an event at @address touch what other threads can touch too? */
+bool xp_switch_is_shared(const struct xp_lane *lane, uint64_t address);
+
+/* Make the event's stack the current one, and set the window. Return: false after an error. */
+bool xp_switch_to_event(struct xp_lane *lane, const struct xp_event *event);
+
+/* Return to the thread's own stack at @ns, out of any fibre or signal stack. */
+void xp_switch_home(struct xp_lane *lane, uint64_t ns);
+
+void xp_switch_declare_fibre(struct xp_lane *lane, struct xp_range range);
+void xp_switch_declare_signal_stack(struct xp_lane *lane, struct xp_range range);
+
+#endif

@@ -1,0 +1,120 @@
+/* Writing an open trace again, compressed. */
+#include "logfmt/io.h"
+#include "logfmt/packing/codec.h"
+#include "logfmt/reader/chunk.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <string.h>
+
+struct packer {
+	struct xp_reader *reader;
+	struct xp_codec *codec;
+	struct xp_buffer chunk;
+	uint64_t bytes_done;
+	uint64_t bytes_total;
+	struct xp_outbuf output;
+};
+
+/* Write the loaded chunk, packed if that is smaller and within what readers unpack. */
+static int put_chunk(struct packer *packer, const struct xp_chunk_ref *ref, bool always_pack)
+{
+	const struct xp_open_options *options = &packer->reader->options;
+	const struct xp_buffer *best = &packer->chunk;
+
+	if (packer->chunk.size <= XP_MAX_UNPACKED_SIZE) {
+		if (xp_codec_pack(packer->codec, &packer->chunk))
+			return -ENOMEM;
+		if (always_pack || packer->codec->packed.size < best->size)
+			best = &packer->codec->packed;
+	}
+	xp_outbuf_put(&packer->output, best->bytes, best->size);
+	packer->bytes_done += ref->size;
+	if (options->progress)
+		options->progress(options->context, packer->bytes_done, packer->bytes_total);
+	return 0;
+}
+
+static int put_chunks(struct packer *packer, uint32_t file)
+{
+	const struct xp_member *member = &packer->reader->members[file];
+	uint32_t count = member->table_count + member->block_count;
+
+	for (uint32_t i = 0; i < count && !packer->output.error; i++) {
+		const struct xp_block_ref *block =
+			i < member->table_count ? NULL : &member->blocks[i - member->table_count];
+		const struct xp_chunk_ref *ref = block ? &block->chunk : &member->tables[i];
+		int err = block ? xp_block_load(packer->reader, block, &packer->chunk)
+				: xp_chunk_load(packer->reader, ref, &packer->chunk);
+
+		if (!err && block)
+			xp_block_finish(&packer->chunk);
+		/* One packed chunk marks the file as packed, however small it is. */
+		if (!err)
+			err = put_chunk(packer, ref, !i);
+		if (err == -EBADMSG || err == -ESTALE)
+			xp_reader_warn(packer->reader, file, XP_WARNING_BLOCK,
+				       "the chunk at byte %" PRIu64
+				       " cannot be read and is left out",
+				       ref->offset);
+		else if (err)
+			return xp_reader_fail(packer->reader, err, "%s: %s",
+					      packer->reader->trace.files[file].path,
+					      strerror(-err));
+	}
+	return 0;
+}
+
+/* The header promises more bytes than any file has, so a copy without its last chunk is cut. */
+static int put_file(struct packer *packer, uint32_t file)
+{
+	struct xp_file_header header = packer->reader->trace.files[file].header;
+	struct xp_chunk last = xp_chunk_make(XP_CHUNK_STATUS, sizeof(last) + sizeof(header.status));
+	uint64_t begin = packer->output.size;
+
+	header.size = sizeof(header);
+	header.status.allocated = UINT64_MAX;
+	xp_outbuf_put(&packer->output, &header, sizeof(header));
+
+	int err = put_chunks(packer, file);
+
+	/* What was cut or damaged stays so. */
+	if (!packer->reader->members[file].warned)
+		header.status.allocated = packer->output.size + last.size - begin;
+	xp_outbuf_put(&packer->output, &last, sizeof(last));
+	xp_outbuf_put(&packer->output, &header.status, sizeof(header.status));
+	return err;
+}
+
+static uint64_t member_bytes(const struct xp_member *member)
+{
+	uint64_t bytes = 0;
+
+	for (uint32_t i = 0; i < member->table_count; i++)
+		bytes += member->tables[i].size;
+	for (uint32_t i = 0; i < member->block_count; i++)
+		bytes += member->blocks[i].chunk.size;
+	return bytes;
+}
+
+int xp_trace_pack(struct xp_trace *trace, int fd, struct xp_error *error)
+{
+	struct xp_reader *reader = trace->reader;
+	struct packer packer = { .reader = reader, .codec = xp_codec_create(), .output.fd = fd };
+
+	reader->error = error;
+
+	int err = packer.codec ? 0 : xp_reader_out_of_memory(reader);
+
+	for (uint32_t i = 0; i < trace->file_count; i++)
+		packer.bytes_total += member_bytes(&reader->members[i]);
+	for (uint32_t i = 0; i < trace->file_count && !err; i++)
+		err = put_file(&packer, i);
+	if (!err && xp_outbuf_flush(&packer.output))
+		err = xp_reader_fail(reader, packer.output.error,
+				     "cannot write the packed trace: %s",
+				     strerror(-packer.output.error));
+	xp_codec_destroy(packer.codec);
+	free(packer.chunk.bytes);
+	return err;
+}

@@ -1,0 +1,17 @@
+/* Modules and their functions, shared between the processes that loaded the same file. */
+#ifndef XP_LOGFMT_READER_MODULES_H
+#define XP_LOGFMT_READER_MODULES_H
+
+#include "logfmt/reader/tables.h"
+
+/* Add the loaded module chunk to its process. Return: as xp_tables_load(). */
+int xp_modules_read(struct xp_reader *reader, uint32_t file, const struct xp_chunk_ref *ref,
+		    const struct xp_buffer *buffer);
+
+/* Make the table from ids to functions, once the process has all its modules. */
+int xp_modules_map_ids(struct xp_reader *reader, uint32_t process);
+
+/* Return: the module that has @number in the process, or XP_NONE. */
+uint32_t xp_modules_find(const struct xp_program *program, uint32_t number);
+
+#endif

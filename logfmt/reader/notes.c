@@ -1,0 +1,101 @@
+/* What the reader makes of the notes and questions that the machine passes on. */
+#include "logfmt/reader/modules.h"
+#include "logfmt/reader/replay.h"
+
+#include <errno.h>
+
+/* Sleds may be unpatched this long before the time that the tracer writes down. */
+#define MUTING_SLACK_NS 100000000
+
+unsigned xp_cursor_missing_sleds(const struct xp_lane *lane, uint32_t function, uint64_t ns)
+{
+	const struct xp_cursor *cursor = lane->user;
+	const struct xp_reader *reader = cursor->replay->reader;
+	uint64_t muted_ns = reader->trace.functions[function].muted_ns;
+
+	if (muted_ns && ns + MUTING_SLACK_NS >= muted_ns)
+		return XP_MISSING_ENTRY | XP_MISSING_EXIT;
+	return reader->function_flags[function] & XP_FUNCTION_NO_ENTRY_SLED ? XP_MISSING_ENTRY : 0;
+}
+
+static void decode_event(const uint64_t *words, struct xp_note *note)
+{
+	uint64_t room = (uint64_t)(xp_note_words(*words) - 3) * sizeof(*words);
+
+	note->value = words[2];
+	note->given_size = words[3];
+	note->bytes = (const uint8_t *)(words + 4);
+	note->size = xp_note_value(*words) < room ? xp_note_value(*words) : (uint32_t)room;
+}
+
+static bool decode_backtrace(struct xp_replay *replay, uint32_t thread, const uint64_t *words,
+			     struct xp_note *note)
+{
+	const struct xp_reader *reader = replay->reader;
+	const struct xp_program *program = &reader->programs[reader->trace.threads[thread].process];
+	uint32_t count = xp_note_words(*words) - 1;
+
+	if (!xp_buffer_resize(&replay->frames, count * sizeof(*note->frames))) {
+		replay->error = -ENOMEM;
+		return false;
+	}
+
+	struct xp_native_frame *frames = replay->frames.bytes;
+
+	for (uint32_t i = 0; i < count; i++) {
+		uint32_t number = (uint32_t)(words[2 + i] >> XP_BACKTRACE_MODULE_SHIFT);
+
+		frames[i].module = number == XP_BACKTRACE_MODULE_UNKNOWN
+					   ? XP_NONE
+					   : xp_modules_find(program, number);
+		frames[i].address = words[2 + i] & (((uint64_t)1 << XP_BACKTRACE_MODULE_SHIFT) - 1);
+	}
+	note->frames = frames;
+	note->frame_count = count;
+	return true;
+}
+
+/* Return: whether the visitor is to get the note. */
+static bool decode(struct xp_replay *replay, const struct xp_lane *lane, const uint64_t *words,
+		   struct xp_note *note)
+{
+	switch (note->type) {
+	case XP_NOTE_PAUSE:
+		note->value = lane->latest_pause_ns;
+		return note->value >= lane->min_duration_ns;
+	case XP_NOTE_LOST:
+		note->value = words[2];
+		return true;
+	case XP_NOTE_CUSTOM_EVENT:
+	case XP_NOTE_TYPED_EVENT:
+	case XP_NOTE_MARK:
+		decode_event(words, note);
+		return true;
+	case XP_NOTE_BACKTRACE:
+		return decode_backtrace(replay, lane->thread, words, note);
+	default:
+		return false;
+	}
+}
+
+bool xp_cursor_note(struct xp_lane *lane, const uint64_t *note)
+{
+	struct xp_cursor *cursor = lane->user;
+	struct xp_replay *replay = cursor->replay;
+	struct xp_note decoded = { .type = (enum xp_note_type)xp_note_type(*note),
+				   .ns = lane->now_ns };
+
+	if (decoded.type == XP_NOTE_GUEST) {
+		cursor->guest_pid = xp_note_value(*note);
+		return false;
+	}
+	if (replay->visitor.note && lane->min_duration_ns != XP_HIDE_ALL &&
+	    decode(replay, lane, note, &decoded)) {
+		xp_lane_reveal(lane);
+		/* That may have stopped the replay. */
+		if (replay->visitor.note)
+			replay->visitor.note(replay->visitor.context, xp_lane_track(lane),
+					     &decoded);
+	}
+	return true;
+}

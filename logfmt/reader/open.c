@@ -1,0 +1,197 @@
+/* From paths to a struct xp_trace. */
+#include "logfmt/packing/codec.h"
+#include "logfmt/reader/streams.h"
+#include "logfmt/reader/tables.h"
+
+#include <elf.h>
+#include <errno.h>
+#include <inttypes.h>
+#include <search.h>
+#include <stdio.h>
+#include <string.h>
+
+#define MAGIC_SIZE (sizeof(XP_FILE_MAGIC) - 1)
+
+static int check_header(struct xp_reader *reader, const char *path,
+			const struct xp_file_header *header, uint64_t size)
+{
+	if (size >= offsetof(struct xp_file_header, size) && header->version > XP_FORMAT_VERSION)
+		return xp_reader_fail(reader, -ENOTSUP,
+				      "%s: the trace has format version %" PRIu32
+				      ", but this xray-trace reads only up to %d: use a newer one",
+				      path, header->version, XP_FORMAT_VERSION);
+	if (size < sizeof(*header) || size < header->size)
+		return xp_reader_fail(reader, -EBADMSG,
+				      "%s: cut short inside its header, at byte %" PRIu64, path,
+				      size);
+	if (!header->version || header->size < sizeof(*header) || header->size % sizeof(uint64_t) ||
+	    header->start_ns > INT64_MAX || header->mode > XP_MODE_PROFILE)
+		return xp_reader_fail(reader, -EBADMSG, "%s: the trace's header is damaged", path);
+	return 0;
+}
+
+static int read_header(struct xp_reader *reader, const char *path, const struct xp_extent *extent,
+		       struct xp_file_header *header)
+{
+	uint64_t size = extent->end - extent->begin;
+	ssize_t got = xp_source_read(reader, extent->source, memset(header, 0, sizeof(*header)),
+				     size < sizeof(*header) ? (size_t)size : sizeof(*header),
+				     extent->begin);
+
+	return got < 0 ? xp_reader_fail(reader, (int)got, "%s: %s", path, strerror((int)-got)) : 0;
+}
+
+/* Add the trace at the start of @extent, and move that start past it. */
+static int add_member(struct xp_reader *reader, const char *path, const char *origin,
+		      struct xp_extent *extent)
+{
+	struct xp_trace *trace = &reader->trace;
+	struct xp_file_header header;
+	int err = read_header(reader, path, extent, &header);
+
+	if (!err)
+		err = check_header(reader, path, &header, extent->end - extent->begin);
+	if (err)
+		return err;
+	if (XP_RESERVE(reader, trace->files, trace->file_count, 1) ||
+	    XP_RESERVE(reader, reader->members, trace->file_count, 1))
+		return -ENOMEM;
+
+	struct xp_scan scan = { .file = trace->file_count++,
+				.extent = *extent,
+				.offset = extent->begin + header.size };
+	struct xp_trace_file *file = &trace->files[scan.file];
+	struct xp_member *member = &reader->members[scan.file];
+	const struct xp_status *status = &file->header.status;
+
+	*file = (struct xp_trace_file){ .path = path, .header = header, .origin = origin };
+	*member = (struct xp_member){ 0 };
+	err = xp_streams_find(reader, &scan);
+	if (err)
+		return err;
+	if (!status->ns_per_tick)
+		return xp_reader_fail(reader, -EBADMSG, "%s: damaged: the trace has no clock rate",
+				      path);
+	member->timebase =
+		(struct xp_timebase){ header.start_ticks, header.start_ns, status->ns_per_tick };
+	file->complete = status->ending != XP_ENDING_NONE && status->fault == XP_FAULT_NONE &&
+			 !status->lost_events && !member->warned;
+	trace->lost_events += status->lost_events;
+	if (!scan.file || header.start_ns < trace->start_ns)
+		trace->start_ns = header.start_ns;
+	extent->begin = scan.extent.end;
+	err = xp_tables_read(reader, scan.file);
+	return err ? err : xp_streams_add_threads(reader, scan.file);
+}
+
+/* Have a file that begins with @start converted to a native one, and point @extent there. */
+static int import(struct xp_reader *reader, const char *path, const char *start,
+		  struct xp_extent *extent, const char **origin)
+{
+	const struct xp_open_options *options = &reader->options;
+	int fd = -ENOEXEC;
+
+	if (!memcmp(start, ELFMAG, SELFMAG))
+		return xp_reader_fail(
+			reader, -EINVAL,
+			"%s: is an ELF program or library, not a trace: make one with "
+			"'xray-trace record'",
+			path);
+	if (options->import && !extent->begin)
+		fd = options->import(options->context, path, xp_source_fd(reader, extent->source),
+				     origin, reader->error);
+	if (fd == -ENOEXEC)
+		return xp_reader_fail(reader, -EINVAL, "%s: not a trace: its format is unknown",
+				      path);
+	return fd < 0 ? fd : xp_source_adopt(reader, fd, extent);
+}
+
+static int add_file(struct xp_reader *reader, const char *given_path)
+{
+	const char *path = xp_reader_keep(reader, strdup(given_path));
+	const char *origin = NULL;
+	struct xp_file_header header;
+	struct xp_extent extent;
+	int result = path ? xp_source_open(reader, path, &extent) : -ENOMEM;
+
+	if (result)
+		return result < 0 ? result : 0;
+
+	uint64_t size = extent.end - extent.begin;
+
+	if (!size)
+		return xp_reader_fail(reader, -ENODATA, "%s: the file is empty", path);
+	result = read_header(reader, path, &extent, &header);
+	if (!result &&
+	    memcmp(header.magic, XP_FILE_MAGIC, size < MAGIC_SIZE ? size : MAGIC_SIZE) != 0)
+		result = import(reader, path, header.magic, &extent, &origin);
+	while (!result && extent.begin < extent.end)
+		result = add_member(reader, path, origin, &extent);
+	if (!result && origin)
+		reader->trace.files[reader->trace.file_count - 1].size = size;
+	return result;
+}
+
+struct xp_trace *xp_trace_open(const char *const *paths, size_t count,
+			       const struct xp_open_options *options, struct xp_error *error)
+{
+	struct xp_reader *reader = calloc(1, sizeof(*reader));
+
+	if (!reader) {
+		(void)snprintf(error->text, sizeof(error->text), "out of memory");
+		return NULL;
+	}
+	reader->trace.reader = reader;
+	reader->error = error;
+	reader->spool = XP_NONE;
+	if (options)
+		reader->options = *options;
+	for (size_t i = 0; i < count; i++) {
+		if (add_file(reader, paths[i])) {
+			xp_trace_close(&reader->trace);
+			return NULL;
+		}
+	}
+	reader->trace.end_ns = reader->trace.start_ns;
+	return &reader->trace;
+}
+
+/* The keys of the trees are among the memory that is kept. */
+static void leave_key(void *key)
+{
+	(void)key;
+}
+
+void xp_trace_close(struct xp_trace *trace)
+{
+	if (!trace)
+		return;
+
+	struct xp_reader *reader = trace->reader;
+
+	tdestroy(reader->known_modules, leave_key);
+	tdestroy(reader->known_processes, leave_key);
+	tdestroy(reader->known_guests, leave_key);
+	for (uint32_t i = 0; i < trace->file_count; i++) {
+		free(reader->members[i].tables);
+		free(reader->members[i].blocks);
+	}
+	for (uint32_t i = 0; i < trace->process_count; i++)
+		free(reader->programs[i].modules);
+	for (uint32_t i = 0; i < reader->kept_count; i++)
+		free(reader->kept[i]);
+	xp_source_close_all(reader);
+	xp_codec_destroy(reader->codec);
+	free((void *)reader->kept);
+	free(reader->members);
+	free(reader->programs);
+	free(reader->streams);
+	free(reader->function_flags);
+	free(trace->files);
+	free(trace->processes);
+	free(trace->modules);
+	free(trace->functions);
+	free(trace->threads);
+	free(trace->paths);
+	free(reader);
+}

@@ -1,0 +1,144 @@
+#include "logfmt/reader/prelude.h"
+
+#include "logfmt/reader/chunk.h"
+
+struct earlier_call {
+	uint64_t stack;
+	uint32_t function;
+};
+
+struct search {
+	struct xp_reader *reader;
+	struct xp_range own;
+	uint64_t ceiling;	    /* the highest stack pointer of the calls so far */
+	struct earlier_call *calls; /* innermost first */
+	uint32_t count;
+};
+
+/* Return: the note of open frames that precedes the block's first record, or NULL. */
+static const uint64_t *opening_frames(const struct xp_buffer *block)
+{
+	const uint64_t *end = xp_block_end(block);
+
+	for (const uint64_t *note = xp_block_words(block);
+	     note < end && xp_word_kind(*note) == XP_KIND_NOTE && xp_note_is_whole(note, end);
+	     note += 1 + xp_note_words(*note)) {
+		if (xp_note_type(*note) == XP_NOTE_FRAMES && xp_note_words(*note) >= 2)
+			return note;
+	}
+	return NULL;
+}
+
+static bool lists_all_frames(const uint64_t *note)
+{
+	return note && !note[2];
+}
+
+/* Return: the block's number of records, or -1 if some are on a fibre, which has no checkpoints. */
+static int64_t count_own_records(const struct xp_buffer *buffer)
+{
+	const struct xp_block *block = buffer->bytes;
+	const uint64_t *end = xp_block_end(buffer);
+	uint64_t base = 0;
+	int64_t count = 0;
+
+	for (const uint64_t *word = block->words; word < end; word++) {
+		if (xp_word_kind(*word) != XP_KIND_NOTE) {
+			uint64_t address = base + xp_record_stack(*word);
+
+			if (block->stack_high &&
+			    (address < block->stack_low || address >= block->stack_high) &&
+			    (address < block->signal_stack_low ||
+			     address >= block->signal_stack_high))
+				return -1;
+			count++;
+			continue;
+		}
+		if (!xp_note_is_whole(word, end))
+			break;
+		if (xp_note_type(*word) == XP_NOTE_BASE && xp_note_words(*word) >= 2)
+			base = word[2];
+		word += xp_note_words(*word);
+	}
+	return count;
+}
+
+uint32_t xp_prelude_skip(struct xp_cursor *cursor, uint64_t events)
+{
+	struct xp_buffer *buffer = &cursor->replay->spare_block;
+	uint64_t found = 0;
+
+	for (uint32_t i = cursor->stream->block_count - 1; i; i--) {
+		if (xp_block_load(cursor->replay->reader, &cursor->stream->blocks[i], buffer))
+			break;
+
+		int64_t count = found < events ? count_own_records(buffer) : 0;
+
+		if (count < 0)
+			break;
+		found += (uint64_t)count;
+		if (found >= events && lists_all_frames(opening_frames(buffer)))
+			return i;
+	}
+	return 0;
+}
+
+static void collect(void *context, const struct xp_track *track, struct xp_call *call)
+{
+	struct search *search = context;
+
+	if (track->fibre || call->stack <= search->ceiling ||
+	    (search->own.high &&
+	     (call->stack < search->own.low || call->stack >= search->own.high)))
+		return;
+	search->ceiling = call->stack;
+	if ((call->flags & XP_CALL_INHERITED) &&
+	    !XP_RESERVE(search->reader, search->calls, search->count, 1))
+		search->calls[search->count++] =
+			(struct earlier_call){ call->stack, call->function };
+}
+
+/* Play the whole stream once, on a machine of its own. */
+static void find_earlier_calls(struct xp_cursor *cursor, struct search *search)
+{
+	struct xp_buffer *buffer = &cursor->replay->spare_block;
+	struct xp_machine machine = { .resize = xp_replay_resize,
+				      .leave = collect,
+				      .missing_sleds = xp_cursor_missing_sleds,
+				      .context = search };
+	struct xp_space space = *cursor->host.space;
+	struct xp_lane lane;
+
+	space.regions.rbh_root = NULL;
+	if (!xp_lane_begin(&lane, &machine, &space, 0))
+		return;
+	lane.user = cursor;
+	for (uint32_t i = 0; i < cursor->stream->block_count && lane.stop <= XP_LANE_EMPTY; i++) {
+		if (xp_block_load(search->reader, &cursor->stream->blocks[i], buffer))
+			break;
+		xp_lane_set_stacks(&lane, buffer->bytes);
+		xp_lane_run(&lane, xp_block_words(buffer), xp_block_end(buffer), UINT64_MAX);
+	}
+	xp_lane_end(&lane, 0);
+	xp_space_end(&space, &machine, 0);
+	xp_machine_end(&machine);
+}
+
+void xp_prelude_inherit(struct xp_cursor *cursor)
+{
+	const struct xp_block *block = cursor->block.bytes;
+	const uint64_t *frames = opening_frames(&cursor->block);
+	struct xp_lane *lane = &cursor->host;
+	struct search search = { .reader = cursor->replay->reader,
+				 .own = { block->stack_low, block->stack_high } };
+	uint64_t ns = xp_timebase_after(&lane->space->timebase,
+					frames ? frames[1] : block->start_ticks, lane->now_ns);
+
+	if (frames ? lists_all_frames(frames) : !block->sequence)
+		return;
+	find_earlier_calls(cursor, &search);
+	while (search.count--)
+		xp_lane_inherit(lane, search.calls[search.count].function,
+				search.calls[search.count].stack, ns);
+	free(search.calls);
+}

@@ -1,0 +1,163 @@
+#include "logfmt/reader/profile.h"
+
+#include "logfmt/reader/tables.h"
+
+#include <errno.h>
+
+struct part {
+	const struct xp_chunk_ref *ref;
+	uint32_t pid;
+	uint32_t tree;
+	uint32_t first_node;
+};
+
+struct tree {
+	uint32_t thread;
+	uint32_t node_count;
+	uint32_t *paths; /* for each node from number 1, its path or XP_NONE */
+};
+
+static int compare_parts(const void *left, const void *right)
+{
+	const struct part *a = left;
+	const struct part *b = right;
+
+	if (a->pid != b->pid)
+		return XP_COMPARE(a->pid, b->pid);
+	if (a->tree != b->tree)
+		return XP_COMPARE(a->tree, b->tree);
+	if (a->first_node != b->first_node)
+		return XP_COMPARE(a->first_node, b->first_node);
+	/* Where a part was written again, the later one counts. */
+	return XP_COMPARE(b->ref->offset, a->ref->offset);
+}
+
+static int load(struct xp_reader *reader, uint32_t file, const struct xp_chunk_ref *ref,
+		struct xp_buffer *buffer)
+{
+	int result = xp_tables_load(reader, file, ref, sizeof(struct xp_profile_chunk), buffer);
+	const struct xp_profile_chunk *chunk = buffer->bytes;
+
+	if (!result && chunk->node_count > (buffer->size - sizeof(*chunk)) / sizeof(*chunk->nodes))
+		return xp_tables_skip(reader, file, ref);
+	return result;
+}
+
+static void add_node(struct xp_reader *reader, uint32_t file, struct tree *tree,
+		     const struct xp_profile_node *node)
+{
+	struct xp_trace *trace = &reader->trace;
+	const struct xp_timebase *timebase = &reader->members[file].timebase;
+	const struct xp_program *program = &reader->programs[trace->threads[tree->thread].process];
+	struct xp_path path = {
+		.parent = node->parent && node->parent <= tree->node_count
+				  ? tree->paths[node->parent - 1]
+				  : XP_NONE,
+		.function = xp_program_function(program, node->function_id),
+		.thread = tree->thread,
+		.calls = node->calls,
+		.self_ns = xp_timebase_span(timebase, node->self_ticks),
+		.min_ns = node->min_ticks == UINT64_MAX
+				  ? UINT64_MAX
+				  : xp_timebase_span(timebase, node->min_ticks),
+		.max_ns = xp_timebase_span(timebase, node->max_ticks),
+	};
+
+	if (path.function == XP_NONE || (node->parent && path.parent == XP_NONE)) {
+		xp_reader_warn(
+			reader, file, XP_WARNING_UNKNOWN_ID,
+			"damaged: call paths without a known function or caller are left out");
+		tree->paths[tree->node_count++] = XP_NONE;
+		return;
+	}
+	tree->paths[tree->node_count++] = trace->path_count;
+	trace->paths[trace->path_count++] = path;
+}
+
+static int begin_tree(struct xp_reader *reader, uint32_t file, struct tree *tree,
+		      const struct xp_profile_chunk *chunk)
+{
+	int result = xp_tables_process(reader, file, chunk->pid);
+
+	if (result >= 0)
+		result =
+			xp_reader_add_stream(reader, (uint32_t)result, chunk->tid, chunk->name,
+					     (struct xp_stream){ .profile_events = chunk->events });
+	tree->thread = (uint32_t)result;
+	return result < 0 ? result : 0;
+}
+
+static int add_part(struct xp_reader *reader, uint32_t file, struct tree *tree,
+		    const struct xp_profile_chunk *chunk)
+{
+	struct xp_trace *trace = &reader->trace;
+
+	/* A part that repeats one, or follows one that a running writer had not filled yet. */
+	if (chunk->first_node != tree->node_count + 1)
+		return 0;
+	if (tree->thread == XP_NONE) {
+		int err = begin_tree(reader, file, tree, chunk);
+
+		if (err)
+			return err;
+	}
+	if (chunk->node_count > XP_MAX_PATHS - trace->path_count ||
+	    chunk->node_count > XP_MAX_PATHS - tree->node_count)
+		return xp_reader_over_limit(reader, file, XP_MAX_PATHS, "call paths");
+	if (XP_RESERVE(reader, trace->paths, trace->path_count, chunk->node_count) ||
+	    XP_RESERVE(reader, tree->paths, tree->node_count, chunk->node_count))
+		return -ENOMEM;
+	for (uint32_t i = 0; i < chunk->node_count; i++)
+		add_node(reader, file, tree, &chunk->nodes[i]);
+	return 0;
+}
+
+static int add_parts(struct xp_reader *reader, uint32_t file, struct part *parts, uint32_t count,
+		     struct xp_buffer *buffer)
+{
+	struct tree tree = { 0 };
+	int result = 0;
+
+	qsort(parts, count, sizeof(*parts), compare_parts);
+	for (uint32_t i = 0; i < count && result >= 0; i++) {
+		if (!i || parts[i].pid != parts[i - 1].pid || parts[i].tree != parts[i - 1].tree) {
+			tree.thread = XP_NONE;
+			tree.node_count = 0;
+		}
+		result = load(reader, file, parts[i].ref, buffer);
+		if (!result)
+			result = add_part(reader, file, &tree, buffer->bytes);
+	}
+	free(tree.paths);
+	return result;
+}
+
+int xp_profile_read(struct xp_reader *reader, uint32_t file)
+{
+	const struct xp_member *member = &reader->members[file];
+	struct xp_buffer buffer = { 0 };
+	struct part *parts = NULL;
+	uint32_t count = 0;
+	int result = 0;
+
+	for (uint32_t i = 0; i < member->table_count && result >= 0; i++) {
+		const struct xp_chunk_ref *ref = &member->tables[i];
+
+		if (ref->type != XP_CHUNK_PROFILE)
+			continue;
+		result = load(reader, file, ref, &buffer);
+		if (!result)
+			result = XP_RESERVE(reader, parts, count, 1);
+		if (!result) {
+			const struct xp_profile_chunk *chunk = buffer.bytes;
+
+			parts[count++] =
+				(struct part){ ref, chunk->pid, chunk->tree, chunk->first_node };
+		}
+	}
+	if (count && result >= 0)
+		result = add_parts(reader, file, parts, count, &buffer);
+	free(parts);
+	free(buffer.bytes);
+	return result < 0 ? result : 0;
+}

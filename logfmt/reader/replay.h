@@ -1,0 +1,61 @@
+/* The state of a replay. replay.c decides whose turn it is; cursor.c plays one thread. */
+#ifndef XP_LOGFMT_READER_REPLAY_H
+#define XP_LOGFMT_READER_REPLAY_H
+
+#include "logfmt/buffer.h"
+#include "logfmt/machine/machine.h"
+#include "logfmt/reader/reader.h"
+
+/* A thread between its first word and the end of its open calls. */
+struct xp_cursor {
+	struct xp_replay *replay;
+	struct xp_cursor *next_parked;
+	struct xp_stream *stream;
+	uint32_t file;
+	uint32_t next_block;
+	struct xp_buffer block;
+	const uint64_t *word; /* NULL between blocks */
+	bool broken;	      /* its stream ended at damage */
+	bool had_guest;
+
+	struct xp_lane host;
+	/* A vfork child, while it has the thread. */
+	struct xp_lane guest;
+	struct xp_space guest_space;
+	uint32_t guest_pid;
+	struct xp_lane *lane; /* the one that the next word is for */
+};
+
+struct xp_replay {
+	struct xp_reader *reader;
+	struct xp_replay_options options;
+	struct xp_visitor visitor;
+	struct xp_machine machine;
+	struct xp_buffer spare_block;
+	struct xp_buffer frames;
+	uint64_t bytes_done;
+	uint64_t bytes_total;
+	int error;
+	bool stopped;
+};
+
+/* Give the machine the C library's memory. */
+void *xp_replay_resize(void *context, void *memory, size_t old_size, size_t size);
+
+bool xp_replay_wants(const struct xp_replay *replay, uint32_t thread);
+
+/* The machine's callbacks for a cursor's lanes. */
+bool xp_cursor_note(struct xp_lane *lane, const uint64_t *note);
+unsigned xp_cursor_missing_sleds(const struct xp_lane *lane, uint32_t function, uint64_t ns);
+
+/* Return: NULL with the replay's or the machine's error set. */
+struct xp_cursor *xp_cursor_begin(struct xp_replay *replay, struct xp_space *space,
+				  uint32_t thread);
+
+/* Play on, up to @limit_ns. Return: when to go on, or UINT64_MAX at the end of the stream. */
+uint64_t xp_cursor_run(struct xp_cursor *cursor, uint64_t limit_ns);
+
+/* Leave its open calls at @ns, add up its figures and free it. */
+void xp_cursor_end(struct xp_cursor *cursor, uint64_t ns);
+
+#endif

@@ -1,0 +1,278 @@
+#include "logfmt/reader/streams.h"
+
+#include "logfmt/reader/chunk.h"
+#include "logfmt/reader/tables.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* How often to start again when a running writer overtakes the copying of its ring. */
+#define MAX_ATTEMPTS 16
+
+struct selection {
+	struct xp_reader *reader;
+	bool ring;
+	bool running; /* or killed: the file does not say which */
+	struct xp_buffer buffer;
+
+	bool overtaken;
+	bool keeps_cut_block;
+	bool has_gap;
+	struct xp_block_ref after_gap;
+	uint64_t live_bytes; /* of the live blocks that may have been on their way to the file's end
+			      */
+};
+
+static bool is_live(const struct xp_block_ref *block)
+{
+	return block->chunk.type == XP_CHUNK_LIVE;
+}
+
+/* Of two copies of a block, the one that counts comes last. */
+static int compare_blocks(const void *left, const void *right)
+{
+	const struct xp_block_ref *a = left;
+	const struct xp_block_ref *b = right;
+
+	if (a->stream != b->stream)
+		return XP_COMPARE(a->stream, b->stream);
+	if (a->sequence != b->sequence)
+		return XP_COMPARE(a->sequence, b->sequence);
+	if (a->generation != b->generation)
+		return XP_COMPARE(a->generation, b->generation);
+	if (is_live(a) != is_live(b))
+		return is_live(a) ? 1 : -1;
+	return XP_COMPARE(a->chunk.offset, b->chunk.offset);
+}
+
+static uint32_t stream_length(const struct xp_block_ref *blocks, uint32_t count)
+{
+	uint32_t length = 1;
+
+	while (length < count && blocks[length].stream == blocks[0].stream)
+		length++;
+	return length;
+}
+
+static uint32_t drop_duplicates(struct xp_block_ref *blocks, uint32_t count)
+{
+	uint64_t last_sequence = blocks[count - 1].sequence;
+	uint32_t kept = 1;
+
+	for (uint32_t i = 1; i < count; i++) {
+		struct xp_block_ref *previous = &blocks[kept - 1];
+		/* Once a later block exists the copy is whole, and the live block may move on. */
+		bool copy_is_better = is_live(&blocks[i]) && !previous->chunk.cut &&
+				      previous->generation == blocks[i].generation &&
+				      blocks[i].sequence < last_sequence;
+
+		if (previous->sequence != blocks[i].sequence)
+			blocks[kept++] = blocks[i];
+		else if (!copy_is_better)
+			*previous = blocks[i];
+	}
+	return kept;
+}
+
+/* Copy a live block to where it cannot change. Return: false if it already has. */
+static bool freeze(struct selection *selection, struct xp_block_ref *block)
+{
+	struct xp_extent copy;
+
+	if (!selection->running || !is_live(block))
+		return true;
+
+	int err = xp_block_load(selection->reader, block, &selection->buffer);
+
+	if (err)
+		return err != -ESTALE;
+	xp_block_finish(&selection->buffer);
+	/* With no room for a copy it is read in place, and checked again then. */
+	if (!xp_source_spool(selection->reader, selection->buffer.bytes, selection->buffer.size,
+			     &copy))
+		block->chunk = (struct xp_chunk_ref){
+			.offset = copy.begin,
+			.size = (uint32_t)(copy.end - copy.begin),
+			.source = copy.source,
+			.type = XP_CHUNK_BLOCK,
+			.cut = block->chunk.cut,
+		};
+	return true;
+}
+
+/* Keep the newest blocks that have no gap between them. Return: how many. */
+static uint32_t select_window(struct selection *selection, struct xp_block_ref *blocks,
+			      uint32_t count)
+{
+	uint32_t first = count - 1;
+
+	if (!freeze(selection, &blocks[first])) {
+		selection->overtaken = true;
+		return 0;
+	}
+	while (first && blocks[first - 1].sequence + 1 == blocks[first].sequence &&
+	       !blocks[first - 1].chunk.cut && freeze(selection, &blocks[first - 1]))
+		first--;
+	memmove(blocks, blocks + first, (count - first) * sizeof(*blocks));
+	return count - first;
+}
+
+static bool is_nearly_full(struct xp_reader *reader, const struct xp_chunk_ref *live)
+{
+	uint64_t word = 0;
+
+	xp_source_read(reader, live->source, &word, sizeof(word),
+		       live->offset + xp_align8((uint64_t)live->size / 4 * 3));
+	return !xp_word_is_empty(word);
+}
+
+/* Keep the blocks up to the first gap. Return: how many. */
+static uint32_t select_prefix(struct selection *selection, struct xp_block_ref *blocks,
+			      uint32_t count)
+{
+	const struct xp_block_ref *last = &blocks[count - 1];
+
+	if (is_live(last) &&
+	    (selection->running || is_nearly_full(selection->reader, &last->chunk)))
+		selection->live_bytes += last->chunk.size;
+	for (uint32_t i = 0; i < count; i++) {
+		if (blocks[i].sequence != i || (i && blocks[i - 1].chunk.cut)) {
+			selection->has_gap = true;
+			selection->after_gap = blocks[i];
+			selection->after_gap.sequence = i;
+			return i;
+		}
+		if (!freeze(selection, &blocks[i])) {
+			selection->overtaken |= !i;
+			return i;
+		}
+	}
+	return count;
+}
+
+static void select_blocks(struct selection *selection, struct xp_member *member)
+{
+	uint32_t kept = 0;
+
+	if (!member->block_count)
+		return;
+	qsort(member->blocks, member->block_count, sizeof(*member->blocks), compare_blocks);
+	for (uint32_t i = 0, length; i < member->block_count; i += length) {
+		struct xp_block_ref *blocks = &member->blocks[i];
+
+		length = stream_length(blocks, member->block_count - i);
+
+		uint32_t count = drop_duplicates(blocks, length);
+
+		count = selection->ring ? select_window(selection, blocks, count)
+					: select_prefix(selection, blocks, count);
+		selection->keeps_cut_block |= count && blocks[count - 1].chunk.cut;
+		memmove(member->blocks + kept, blocks, count * sizeof(*blocks));
+		kept += count;
+	}
+	member->block_count = kept;
+}
+
+/*
+ * A thread that is ended while it appends a block leaves the file shorter than its header says.
+ * Nothing is missing then, because the live block still has the words.
+ */
+static bool is_cut(const struct selection *selection, const struct xp_scan *scan,
+		   const struct xp_trace_file *file)
+{
+	const struct xp_status *status = &file->header.status;
+	uint64_t missing = status->allocated > file->size ? status->allocated - file->size : 0;
+	bool appending = selection->live_bytes && scan->ends_in_block &&
+			 (selection->running || !selection->keeps_cut_block);
+
+	if (scan->ends_in_chunk && !appending)
+		return status->fault == XP_FAULT_NONE || selection->keeps_cut_block ||
+		       !scan->ends_in_block;
+	return missing > selection->live_bytes && status->fault == XP_FAULT_NONE;
+}
+
+static void warn_of_losses(const struct selection *selection, const struct xp_scan *scan)
+{
+	struct xp_reader *reader = selection->reader;
+	const struct xp_trace_file *file = &reader->trace.files[scan->file];
+
+	if (scan->garbage_bytes)
+		xp_reader_warn(reader, scan->file, XP_WARNING_GARBAGE,
+			       "damaged at byte %" PRIu64 ": %" PRIu64 " bytes cannot be read",
+			       scan->garbage_offset - scan->extent.begin, scan->garbage_bytes);
+	if (is_cut(selection, scan, file))
+		xp_reader_warn(reader, scan->file, XP_WARNING_CUT,
+			       "cut short: the trace stops at byte %" PRIu64
+			       ", and later calls are missing",
+			       file->size);
+	else if (selection->has_gap)
+		xp_reader_warn(reader, scan->file, XP_WARNING_GAP,
+			       "cut or damaged: block %" PRIu64 " of thread %" PRIu32
+			       " is missing, and that thread's trace stops there",
+			       selection->after_gap.sequence, selection->after_gap.tid);
+	reader->members[scan->file].truncated = reader->members[scan->file].warned;
+}
+
+int xp_streams_find(struct xp_reader *reader, struct xp_scan *scan)
+{
+	struct xp_trace_file *file = &reader->trace.files[scan->file];
+	struct xp_member *member = &reader->members[scan->file];
+	const struct xp_scan start = *scan;
+	struct selection selection;
+
+	for (unsigned attempt = 1;; attempt++) {
+		*scan = start;
+		member->block_count = 0;
+		member->table_count = 0;
+		/* A profile's blocks are the tracer's scratch space. */
+		scan->tables_only = file->header.mode == XP_MODE_PROFILE;
+
+		int err = xp_scan_chunks(reader, scan);
+
+		if (err)
+			return err;
+		selection = (struct selection){
+			.reader = reader,
+			.ring = file->header.mode == XP_MODE_RING ||
+				file->header.status.ending == XP_ENDING_SNAPSHOT,
+			.running = file->header.status.ending == XP_ENDING_NONE,
+		};
+		select_blocks(&selection, member);
+		free(selection.buffer.bytes);
+		if (!selection.overtaken || attempt == MAX_ATTEMPTS)
+			break;
+	}
+	file->size = scan->extent.end - scan->extent.begin;
+	warn_of_losses(&selection, scan);
+	if (!selection.running)
+		return 0;
+
+	/* The blocks just copied may use a module that was loaded after the scan. */
+	struct xp_scan rest = *scan;
+
+	rest.tables_only = true;
+	return xp_scan_chunks(reader, &rest);
+}
+
+int xp_streams_add_threads(struct xp_reader *reader, uint32_t file)
+{
+	const struct xp_member *member = &reader->members[file];
+
+	for (uint32_t i = 0, length; i < member->block_count; i += length) {
+		const struct xp_block_ref *blocks = &member->blocks[i];
+
+		length = stream_length(blocks, member->block_count - i);
+
+		struct xp_stream stream = { .blocks = blocks, .block_count = length };
+		int result = xp_tables_process(reader, file, blocks->pid);
+
+		if (result >= 0)
+			result = xp_reader_add_stream(reader, (uint32_t)result, blocks->tid,
+						      blocks[length - 1].name, stream);
+		if (result < 0)
+			return result;
+	}
+	return 0;
+}

@@ -1,0 +1,30 @@
+/* Everything in a file but its blocks. Failures are negative errnos, with the error filled. */
+#ifndef XP_LOGFMT_READER_TABLES_H
+#define XP_LOGFMT_READER_TABLES_H
+
+#include "logfmt/buffer.h"
+#include "logfmt/reader/reader.h"
+
+/* Read the file's processes, modules, muted functions and profiles. */
+int xp_tables_read(struct xp_reader *reader, uint32_t file);
+
+/* Return: the index of the file's process @pid, which is added if the file never described it. */
+int xp_tables_process(struct xp_reader *reader, uint32_t file, uint32_t pid);
+
+/*
+ * Load a chunk that has at least @least bytes. Return: 0; 1 after a warning that it is damaged;
+ * or a failure.
+ */
+int xp_tables_load(struct xp_reader *reader, uint32_t file, const struct xp_chunk_ref *ref,
+		   size_t least, struct xp_buffer *buffer);
+
+/* Warn that the chunk is damaged. Return: 1. */
+int xp_tables_skip(struct xp_reader *reader, uint32_t file, const struct xp_chunk_ref *ref);
+
+/* Return: XP_NONE if no function of the process has the id. */
+static inline uint32_t xp_program_function(const struct xp_program *program, uint32_t id)
+{
+	return id < program->id_count ? program->functions[id] - 1 : XP_NONE;
+}
+
+#endif
