@@ -1,0 +1,107 @@
+#include "cli/commands/commands.h"
+#include "cli/export/export.h"
+#include "cli/support/terminal.h"
+
+#include <stdlib.h>
+
+/* clang-format off */
+#define FORMATS(X) \
+	X("perfetto", .write = xp_export_perfetto, .binary_suffix = ".pftrace", .needs_calls = true) \
+	X("chrome", .write = xp_export_chrome, .needs_calls = true) \
+	X("pprof", .write = xp_export_pprof, .binary_suffix = ".pb.gz") \
+	X("speedscope", .write = xp_export_speedscope) \
+	X("folded", .write = xp_export_folded) \
+	X("csv", .write = xp_export_csv, .needs_calls = true)
+/* clang-format on */
+
+#define FORMAT_NAME(name, ...) name,
+#define FORMAT_ROW(name, ...)  { __VA_ARGS__ },
+
+struct format {
+	bool (*write)(struct xp_export *export);
+	const char *binary_suffix; /* for the file that is written in place of a terminal */
+	bool needs_calls;	   /* a profile does not suffice */
+};
+
+static const char *const format_names[] = { FORMATS(FORMAT_NAME) NULL };
+static const struct format formats[] = { FORMATS(FORMAT_ROW) };
+static const char *const weight_names[] = { "self", "calls", NULL };
+
+static int format_index;
+static const char *output_path;
+static enum xp_weight weight;
+
+static const struct xp_flag flags[] = {
+	{ "to", "FORMAT", "The format to write", XP_FLAG_CHOICE, &format_index,
+	  .choices = format_names },
+	{ "output", "FILE", "Write to FILE instead of standard output", XP_FLAG_TEXT, &output_path,
+	  .letter = 'o' },
+	{ "weight", "WHAT", "For folded: self time in nanoseconds (the default), or calls",
+	  XP_FLAG_CHOICE, &weight, .choices = weight_names },
+	{ 0 },
+};
+
+static int convert(struct xp_input *input, const struct format *format)
+{
+	struct xp_export export = { .input = input, .weight = weight };
+	bool for_terminal = (!output_path || !strcmp(output_path, "-")) && xp_is_terminal(stdout);
+
+	if (for_terminal && format->binary_suffix)
+		return xp_export_by_default_name(&export, format->write, format->binary_suffix);
+	input->hide_progress = for_terminal && format->needs_calls;
+	return xp_export_to(&export, format->write, output_path);
+}
+
+static int run(int count, char **operands)
+{
+	const struct format *format = &formats[format_index];
+	struct xp_input input;
+	char *text;
+	int status;
+
+	if (!xp_flag_given("to")) {
+		text = xp_join(format_names, ", ");
+		status = xp_usage_error("name a format with --to: %s", text);
+		free(text);
+		return status;
+	}
+	if (xp_flag_given("weight") && format->write != xp_export_folded)
+		return xp_usage_error("--weight applies only to --to folded");
+	status = xp_input_open(&input, count, operands);
+	if (status != XP_EXIT_DONE)
+		return status;
+
+	text = xp_formatted("convert --to %s", format_names[format_index]);
+	if (format->needs_calls && !xp_input_require_events(&input, text))
+		status = XP_EXIT_FAILED;
+	else
+		status = convert(&input, format);
+	free(text);
+	xp_input_close(&input);
+	return status;
+}
+
+const struct xp_command xp_command_convert = {
+	.name = "convert",
+	.summary = "Export a trace for another viewer or a database",
+	.usage = "--to FORMAT [-o FILE] [FLAG...] TRACE...",
+	.description =
+		"Writes the traces in another tool's format. perfetto, chrome and speedscope are "
+		"timelines of every call, and csv has a row for each. pprof and folded hold totals "
+		"per call path; they and speedscope also take traces of mode=profile.\n"
+		"The result goes to standard output unless -o names a file. A binary format is never "
+		"written to a terminal: it then goes to a file named after the trace.",
+	.flags = { flags, xp_input_flags },
+	.examples = {
+		{ "xray-trace convert --to perfetto -o app.pftrace app.*.xray",
+		  "A timeline for the Perfetto UI" },
+		{ "xray-trace convert --to perfetto --since 2s --until 2.1s -o part.pftrace app.*.xray",
+		  "Only a tenth of a second of it" },
+		{ "xray-trace convert --to pprof -o app.pb.gz app.*.xray", "A profile for pprof" },
+		{ "xray-trace convert --to folded app.*.xray | flamegraph.pl > app.svg",
+		  "A flame graph" },
+		{ "xray-trace convert --to csv --filter 'handle_*' -o calls.csv app.*.xray",
+		  "A row for each request, for SQL" },
+	},
+	.run = run,
+};

@@ -1,0 +1,141 @@
+/*
+ * Chrome's trace event JSON. A call is a "B" and an "E" event: readers round the start and the
+ * length of an "X" event apart, and then drop a callee that seems to outlast its caller.
+ */
+#include "cli/export/timeline.h"
+#include "cli/support/escape.h"
+
+#include <stdlib.h>
+
+/* The format knows only threads, so a fibre gets an id above any that Linux gives out. */
+#define FIRST_FIBRE_TID 1000000000u
+
+static const char *const openings[] = {
+	[XP_MOMENT_BEGIN] = ",\n{\"ph\":\"B\"",
+	[XP_MOMENT_END] = ",\n{\"ph\":\"E\"",
+	[XP_MOMENT_INSTANT] = ",\n{\"ph\":\"i\",\"s\":\"t\"",
+};
+
+struct chrome {
+	struct xp_export *export;
+	struct xp_name_cache names;
+	struct xp_buffer text;
+	/* Events come in long runs from one lane. */
+	uint32_t latest_lane;
+	struct xp_buffer latest_ids;
+};
+
+static void put_ids(struct chrome *chrome, const struct xp_lane *lane)
+{
+	const struct xp_thread *thread = &chrome->export->input->trace->threads[lane->thread];
+	struct xp_buffer *ids = &chrome->latest_ids;
+
+	if (lane->number != chrome->latest_lane) {
+		chrome->latest_lane = lane->number;
+		ids->size = 0;
+		xp_buffer_text(ids, ",\"pid\":");
+		xp_buffer_decimal(ids, thread->pid);
+		xp_buffer_text(ids, ",\"tid\":");
+		xp_buffer_decimal(ids, lane->fibre ? FIRST_FIBRE_TID + lane->fibre : thread->tid);
+	}
+	xp_buffer_add(&chrome->text, ids->bytes, ids->size);
+}
+
+static void put_metadata(struct chrome *chrome, const struct xp_lane *lane, const char *kind,
+			 const char *name)
+{
+	struct xp_buffer *out = &chrome->text;
+
+	xp_buffer_text(out, chrome->latest_lane ? ",\n" : "\n");
+	xp_buffer_text(out, "{\"ph\":\"M\",\"name\":");
+	xp_buffer_json(out, kind);
+	put_ids(chrome, lane);
+	xp_buffer_text(out, ",\"args\":{\"name\":");
+	xp_buffer_json(out, name);
+	xp_buffer_text(out, "}}");
+}
+
+static void add_lane(void *context, const struct xp_lane *lane)
+{
+	struct chrome *chrome = context;
+	const struct xp_trace *trace = chrome->export->input->trace;
+	char *name = xp_lane_name(trace, lane);
+
+	if (lane->introduces_process)
+		put_metadata(chrome, lane, "process_name",
+			     xp_process_name(trace, trace->threads[lane->thread].process));
+	put_metadata(chrome, lane, "thread_name", name);
+	free(name);
+}
+
+static void put_microseconds(struct xp_buffer *out, uint64_t ns)
+{
+	const uint8_t fraction[] = { '.', '0' + ns / 100 % 10, '0' + ns / 10 % 10, '0' + ns % 10 };
+
+	xp_buffer_decimal(out, ns / 1000);
+	xp_buffer_add(out, fraction, sizeof(fraction));
+}
+
+static void put_detail(struct xp_buffer *out, const struct xp_detail *detail)
+{
+	/* Readers hold numbers as doubles, so a larger one keeps its digits only as a string. */
+	const char *quote = detail->number >> 53 ? "\"" : "";
+
+	xp_buffer_text(out, "\"");
+	xp_buffer_text(out, detail->name);
+	xp_buffer_text(out, "\":");
+	if (detail->kind == XP_DETAIL_TEXT) {
+		xp_buffer_json(out, detail->text);
+	} else if (detail->kind == XP_DETAIL_NUMBER) {
+		xp_buffer_text(out, quote);
+		xp_buffer_decimal(out, detail->number);
+		xp_buffer_text(out, quote);
+	} else {
+		xp_buffer_text(out, "true");
+	}
+}
+
+static void add_moment(void *context, const struct xp_lane *lane, const struct xp_moment *moment)
+{
+	struct chrome *chrome = context;
+	struct xp_buffer *out = &chrome->text;
+
+	xp_buffer_text(out, openings[moment->kind]);
+	put_ids(chrome, lane);
+	xp_buffer_text(out, ",\"ts\":");
+	put_microseconds(out, moment->ns - chrome->export->input->trace->start_ns);
+	if (moment->kind != XP_MOMENT_END)
+		xp_buffer_text(out, ",\"name\":");
+	if (moment->kind == XP_MOMENT_BEGIN)
+		xp_buffer_text(out, xp_cached_name(&chrome->names, moment->function));
+	else if (moment->kind == XP_MOMENT_INSTANT)
+		xp_buffer_json(out, moment->name);
+	for (uint32_t i = 0; i < moment->detail_count; i++) {
+		xp_buffer_text(out, i ? "," : ",\"args\":{");
+		put_detail(out, &moment->details[i]);
+	}
+	xp_buffer_text(out, moment->detail_count ? "}}" : "}");
+
+	if (out->size >= XP_EXPORT_BATCH)
+		xp_export_flush(chrome->export, out);
+}
+
+bool xp_export_chrome(struct xp_export *export)
+{
+	struct chrome chrome = {
+		.export = export,
+		.names = xp_name_cache_make(export->input, xp_put_json),
+	};
+	const struct xp_timeline_writer writer = { false, add_lane, add_moment, &chrome };
+	bool done;
+
+	xp_buffer_text(&chrome.text, "{\"displayTimeUnit\":\"ns\",\"traceEvents\":[");
+	done = xp_timeline_replay(export, &writer);
+	xp_buffer_text(&chrome.text, "\n]}\n");
+	xp_export_flush(export, &chrome.text);
+
+	xp_name_cache_free(&chrome.names);
+	free(chrome.text.bytes);
+	free(chrome.latest_ids.bytes);
+	return done;
+}

@@ -1,0 +1,142 @@
+/* A row per call, written when the call ends. */
+#include "cli/export/export.h"
+#include "cli/input/names.h"
+#include "cli/support/escape.h"
+
+#include <stdlib.h>
+
+#define COLUMNS                                                                                    \
+	"function,start_ns,duration_ns,self_ns,pid,tid,thread,fibre,depth,id,parent_id,caller,"    \
+	"recursive,ending,argument,module\n"
+
+/* Escaped names, by index. */
+struct cells {
+	char **items;
+	size_t capacity;
+};
+
+struct csv {
+	struct xp_export *export;
+	struct xp_name_cache names;
+	struct cells threads;
+	struct cells modules;
+	struct xp_buffer text;
+	uint64_t call_count;
+};
+
+static const char *make_cell(struct cells *cells, uint32_t index, const char *text)
+{
+	cells->items[index] = xp_escaped(xp_put_csv, text);
+	return cells->items[index];
+}
+
+static const char *known_cell(struct cells *cells, uint32_t index)
+{
+	XP_RESERVE(cells->items, cells->capacity, (size_t)index + 1);
+	return cells->items[index];
+}
+
+static void free_cells(struct cells *cells)
+{
+	for (size_t i = 0; i < cells->capacity; i++)
+		free(cells->items[i]);
+	free((void *)cells->items);
+}
+
+static void put_text(struct xp_buffer *out, const char *text)
+{
+	xp_buffer_text(out, text);
+	xp_buffer_text(out, ",");
+}
+
+static void put_optional(struct xp_buffer *out, bool present, uint64_t value)
+{
+	if (present)
+		xp_buffer_decimal(out, value);
+	xp_buffer_text(out, ",");
+}
+
+static void put_number(struct xp_buffer *out, uint64_t value)
+{
+	put_optional(out, true, value);
+}
+
+static const char *ending_of(const struct xp_call *call)
+{
+	if (call->flags & XP_CALL_CLIPPED)
+		return "clipped";
+	if (call->flags & XP_CALL_MUTED)
+		return "muted";
+	if (call->flags & XP_CALL_OPEN)
+		return "open";
+	if (call->flags & XP_CALL_UNWOUND)
+		return "unwound";
+	return call->flags & XP_CALL_TAIL ? "tail" : "return";
+}
+
+/* An inherited call gets no id and no row: its start is unknown, and it is not counted. */
+static void enter(void *context, const struct xp_track *track, struct xp_call *call)
+{
+	struct csv *csv = context;
+
+	(void)track;
+	if (!(call->flags & XP_CALL_INHERITED))
+		call->user = ++csv->call_count;
+}
+
+static void leave(void *context, const struct xp_track *track, struct xp_call *call)
+{
+	struct csv *csv = context;
+	const struct xp_input *input = csv->export->input;
+	const struct xp_thread *thread = &input->trace->threads[track->thread];
+	const struct xp_call *caller = track->depth > 1 ? &track->calls[track->depth - 2] : NULL;
+	uint32_t module = input->trace->functions[call->function].module;
+	struct xp_buffer *out = &csv->text;
+
+	if (!call->user)
+		return;
+	put_text(out, xp_cached_name(&csv->names, call->function));
+	put_number(out, xp_since_start(input->trace, call->start_ns));
+	put_number(out, call->total_ns);
+	put_number(out, call->self_ns);
+	put_number(out, thread->pid);
+	put_number(out, thread->tid);
+	put_text(out, known_cell(&csv->threads, track->thread)
+			      ?: make_cell(&csv->threads, track->thread, thread->name));
+	put_number(out, track->fibre);
+	put_number(out, track->depth - 1);
+	put_number(out, call->user);
+	put_optional(out, caller && caller->user, caller ? caller->user : 0);
+	put_text(out, caller ? xp_cached_name(&csv->names, caller->function) : "");
+	put_number(out, !!(call->flags & XP_CALL_RECURSIVE));
+	put_text(out, ending_of(call));
+	put_optional(out, call->flags & XP_CALL_HAS_ARGUMENT, call->argument);
+	xp_buffer_text(out, known_cell(&csv->modules, module)
+				    ?: make_cell(&csv->modules, module,
+						 xp_function_module(input, call->function)));
+	xp_buffer_text(out, "\n");
+
+	if (out->size >= XP_EXPORT_BATCH)
+		xp_export_flush(csv->export, out);
+}
+
+bool xp_export_csv(struct xp_export *export)
+{
+	struct csv csv = {
+		.export = export,
+		.names = xp_name_cache_make(export->input, xp_put_csv),
+	};
+	const struct xp_visitor visitor = { .enter = enter, .leave = leave, .context = &csv };
+	bool done;
+
+	xp_buffer_text(&csv.text, COLUMNS);
+	done = xp_input_replay(export->input, NULL, &visitor);
+	xp_export_flush(export, &csv.text);
+	export->has_calls = csv.call_count;
+
+	xp_name_cache_free(&csv.names);
+	free_cells(&csv.threads);
+	free_cells(&csv.modules);
+	free(csv.text.bytes);
+	return done;
+}

@@ -1,0 +1,96 @@
+#include "cli/export/export.h"
+
+#include "cli/input/names.h"
+#include "cli/support/escape.h"
+#include "cli/support/message.h"
+#include "cli/support/output.h"
+
+#include <stdlib.h>
+
+int xp_export_to(struct xp_export *export, bool (*write)(struct xp_export *export),
+		 const char *path)
+{
+	struct xp_output output;
+
+	if (!xp_output_open(&output, path))
+		return XP_EXIT_FAILED;
+	export->out = output.file;
+	if (!write(export)) {
+		xp_output_discard(&output);
+		return XP_EXIT_FAILED;
+	}
+	if (!xp_output_commit(&output))
+		return XP_EXIT_FAILED;
+	if (!export->has_calls)
+		xp_input_explain_empty(export->input);
+	return XP_EXIT_DONE;
+}
+
+int xp_export_by_default_name(struct xp_export *export, bool (*write)(struct xp_export *export),
+			      const char *suffix)
+{
+	const char *trace = basename(export->input->trace->files[0].path);
+	const char *dot = strrchr(trace, '.');
+	size_t stem = dot && !strcmp(dot, ".xray") ? (size_t)(dot - trace) : strlen(trace);
+	char *path = xp_formatted("%.*s%s", (int)stem, trace, suffix);
+	int status = xp_export_to(export, write, path);
+
+	if (status == XP_EXIT_DONE)
+		xp_inform("wrote %s", path);
+	free(path);
+	return status;
+}
+
+void xp_export_flush(struct xp_export *export, struct xp_buffer *buffer)
+{
+	if (buffer->size && fwrite(buffer->bytes, buffer->size, 1, export->out) != 1)
+		xp_trace_stop_replay(export->input->trace);
+	buffer->size = 0;
+}
+
+const char *xp_process_name(const struct xp_trace *trace, uint32_t process)
+{
+	if (process >= trace->process_count)
+		return basename(trace->files[0].path);
+	if (!trace->processes[process].argument_count)
+		return basename(trace->files[trace->processes[process].file].path);
+	return basename(trace->processes[process].arguments[0]);
+}
+
+char *xp_trace_title(const struct xp_trace *trace)
+{
+	uint32_t count = trace->process_count ? trace->processes[0].argument_count : 0;
+	struct xp_buffer title = { 0 };
+
+	xp_buffer_text(&title, xp_process_name(trace, 0));
+	for (uint32_t i = 1; i < count; i++) {
+		xp_buffer_text(&title, " ");
+		xp_buffer_text(&title, trace->processes[0].arguments[i]);
+	}
+	xp_buffer_add(&title, "", 1);
+	return (char *)title.bytes;
+}
+
+struct xp_name_cache xp_name_cache_make(struct xp_input *input,
+					void (*put)(FILE *out, const char *text))
+{
+	char **names = (char **)xp_alloc(input->trace->function_count, sizeof(*names));
+
+	return (struct xp_name_cache){ input, put, names };
+}
+
+const char *xp_cached_name(struct xp_name_cache *cache, uint32_t function)
+{
+	char **name = &cache->names[function];
+
+	if (!*name)
+		*name = xp_escaped(cache->put, xp_function_name(cache->input, function));
+	return *name;
+}
+
+void xp_name_cache_free(struct xp_name_cache *cache)
+{
+	for (uint32_t i = 0; i < cache->input->trace->function_count; i++)
+		free(cache->names[i]);
+	free((void *)cache->names);
+}

@@ -1,0 +1,66 @@
+/* The formats of "convert". A writer returns false, having said why, if it failed. */
+#ifndef XP_CLI_EXPORT_EXPORT_H
+#define XP_CLI_EXPORT_EXPORT_H
+
+#include "cli/export/buffer.h"
+#include "cli/input/input.h"
+
+#include <stdio.h>
+
+enum xp_weight {
+	XP_WEIGHT_SELF,
+	XP_WEIGHT_CALLS,
+};
+
+struct xp_export {
+	struct xp_input *input;
+	FILE *out; /* whoever opened it reports failed writes */
+	enum xp_weight weight;
+	bool has_calls; /* set by the writer */
+};
+
+bool xp_export_chrome(struct xp_export *export);
+bool xp_export_csv(struct xp_export *export);
+bool xp_export_folded(struct xp_export *export);
+bool xp_export_perfetto(struct xp_export *export);
+bool xp_export_pprof(struct xp_export *export);
+bool xp_export_speedscope(struct xp_export *export);
+
+/* Run @write with @path open as the output; NULL is stdout. Return: the exit status. */
+int xp_export_to(struct xp_export *export, bool (*write)(struct xp_export *export),
+		 const char *path);
+
+/* The same, to a file in the working directory that is named after the trace. Says which. */
+int xp_export_by_default_name(struct xp_export *export, bool (*write)(struct xp_export *export),
+			      const char *suffix);
+
+/* Writers gather about this much before each write. */
+#define XP_EXPORT_BATCH ((size_t)256 * 1024)
+
+/* Write and empty @buffer. A failed write also ends the replay, if one is running. */
+void xp_export_flush(struct xp_export *export, struct xp_buffer *buffer);
+
+static inline uint64_t xp_since_start(const struct xp_trace *trace, uint64_t ns)
+{
+	return ns > trace->start_ns ? ns - trace->start_ns : 0;
+}
+
+/* The name of the program that @process runs, without its directory. */
+const char *xp_process_name(const struct xp_trace *trace, uint32_t process);
+
+/* Return: the first process's command line, allocated. */
+char *xp_trace_title(const struct xp_trace *trace);
+
+/* Function names in one escaped form, each made when it is first needed. */
+struct xp_name_cache {
+	struct xp_input *input;
+	void (*put)(FILE *out, const char *text);
+	char **names;
+};
+
+struct xp_name_cache xp_name_cache_make(struct xp_input *input,
+					void (*put)(FILE *out, const char *text));
+const char *xp_cached_name(struct xp_name_cache *cache, uint32_t function);
+void xp_name_cache_free(struct xp_name_cache *cache);
+
+#endif

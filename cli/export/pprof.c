@@ -1,0 +1,255 @@
+/* A gzipped pprof Profile: a sample per call path, valued at its calls and its self time. */
+#include "cli/analysis/call_tree.h"
+#include "cli/export/export.h"
+#include "cli/export/protobuf.h"
+#include "cli/input/names.h"
+#include "cli/support/message.h"
+
+#include <stdlib.h>
+#include <zlib.h>
+
+/* Field numbers, by message, from profile.proto. */
+/* clang-format off */
+enum {
+	PROFILE_SAMPLE_TYPE = 1, PROFILE_SAMPLE = 2, PROFILE_MAPPING = 3, PROFILE_LOCATION = 4,
+	PROFILE_FUNCTION = 5, PROFILE_STRING = 6, PROFILE_TIME = 9, PROFILE_DURATION = 10,
+	PROFILE_DEFAULT_TYPE = 14,
+};
+enum { VALUE_TYPE = 1, VALUE_UNIT = 2 };
+enum { SAMPLE_LOCATIONS = 1, SAMPLE_VALUES = 2, SAMPLE_LABEL = 3, LABEL_KEY = 1, LABEL_TEXT = 2 };
+enum {
+	MAPPING_ID = 1, MAPPING_LIMIT = 3, MAPPING_FILE = 5, MAPPING_BUILD_ID = 6,
+	MAPPING_HAS_FUNCTIONS = 7, MAPPING_HAS_FILES = 8, MAPPING_HAS_LINES = 9,
+};
+enum { LOCATION_ID = 1, LOCATION_MAPPING = 2, LOCATION_ADDRESS = 3, LOCATION_LINE = 4 };
+enum { LINE_FUNCTION = 1, LINE_NUMBER = 2 };
+enum { FUNCTION_ID = 1, FUNCTION_NAME = 2, FUNCTION_SYMBOL = 3, FUNCTION_FILE = 4, FUNCTION_LINE = 5 };
+/* clang-format on */
+
+#define GZIP_WINDOW_BITS  (16 + MAX_WBITS)
+#define GZIP_MEMORY_LEVEL 8
+
+/* Labels need a tree for each thread, so with more threads than this they are summed. */
+#define LABELLED_THREADS_MAX 256
+
+enum {
+	LABEL_THREAD,
+	LABEL_PID,
+	LABEL_TID,
+	LABEL_COUNT
+};
+
+/* Messages and the strings that they name are written as they come: order is free in the format. */
+struct pprof {
+	struct xp_export *export;
+	z_stream gzip;
+	struct xp_buffer messages;
+	struct xp_buffer strings;
+	struct xp_buffer compressed;
+	uint64_t string_count;
+	uint64_t label_keys[LABEL_COUNT];
+	struct xp_buffer labels; /* encoded, of the current thread */
+	bool *described;	 /* by function */
+};
+
+static void compress_pending(struct pprof *pprof, int flush)
+{
+	z_stream *gzip = &pprof->gzip;
+
+	xp_buffer_add(&pprof->strings, pprof->messages.bytes, pprof->messages.size);
+	gzip->next_in = pprof->strings.bytes;
+	gzip->avail_in = (uInt)pprof->strings.size;
+	do {
+		gzip->next_out = xp_buffer_room(&pprof->compressed, XP_EXPORT_BATCH);
+		gzip->avail_out = XP_EXPORT_BATCH;
+		deflate(gzip, flush);
+		pprof->compressed.size = XP_EXPORT_BATCH - gzip->avail_out;
+		xp_export_flush(pprof->export, &pprof->compressed);
+	} while (!gzip->avail_out);
+	pprof->strings.size = 0;
+	pprof->messages.size = 0;
+}
+
+static uint64_t add_string(struct pprof *pprof, const char *text)
+{
+	if (!*text && pprof->string_count)
+		return 0;
+	xp_pb_text(&pprof->strings, PROFILE_STRING, text);
+	return pprof->string_count++;
+}
+
+static void put_string(struct pprof *pprof, uint32_t field, const char *text)
+{
+	xp_pb_number(&pprof->messages, field, add_string(pprof, text));
+}
+
+static void put_sample_type(struct pprof *pprof, const char *type, const char *unit)
+{
+	size_t message = xp_pb_open(&pprof->messages, PROFILE_SAMPLE_TYPE);
+
+	put_string(pprof, VALUE_TYPE, type);
+	put_string(pprof, VALUE_UNIT, unit);
+	xp_pb_close(&pprof->messages, message);
+}
+
+static void put_mapping(struct pprof *pprof, uint32_t index)
+{
+	const struct xp_module *module = &pprof->export->input->trace->modules[index];
+	struct xp_buffer *out = &pprof->messages;
+	size_t message = xp_pb_open(out, PROFILE_MAPPING);
+	char build_id[2 * XP_BUILD_ID_MAX + 1] = "";
+
+	for (size_t i = 0; i < module->build_id_size; i++)
+		snprintf(build_id + 2 * i, 3, "%02x", module->build_id[i]);
+	xp_pb_number(out, MAPPING_ID, index + 1);
+	/* Addresses are link-time ones, so every module starts at 0. */
+	xp_pb_number(out, MAPPING_LIMIT, INT64_MAX);
+	put_string(pprof, MAPPING_FILE, module->path);
+	put_string(pprof, MAPPING_BUILD_ID, build_id);
+	/* Without these, pprof looks for the binary to find names. */
+	xp_pb_number(out, MAPPING_HAS_FUNCTIONS, true);
+	xp_pb_number(out, MAPPING_HAS_FILES, true);
+	xp_pb_number(out, MAPPING_HAS_LINES, true);
+	xp_pb_close(out, message);
+}
+
+static void put_header(struct pprof *pprof)
+{
+	const struct xp_trace *trace = pprof->export->input->trace;
+	const struct xp_file_header *header = &trace->files[0].header;
+	struct xp_buffer *out = &pprof->messages;
+
+	add_string(pprof, "");
+	put_sample_type(pprof, "calls", "count");
+	put_sample_type(pprof, "wall", "nanoseconds");
+	put_string(pprof, PROFILE_DEFAULT_TYPE, "wall");
+	if (header->start_realtime_ns)
+		xp_pb_number(out, PROFILE_TIME,
+			     header->start_realtime_ns - (header->start_ns - trace->start_ns));
+	xp_pb_number(out, PROFILE_DURATION, xp_since_start(trace, trace->end_ns));
+	for (uint32_t i = 0; i < trace->module_count; i++) {
+		if (trace->modules[i].function_count)
+			put_mapping(pprof, i);
+	}
+	pprof->label_keys[LABEL_THREAD] = add_string(pprof, "thread");
+	pprof->label_keys[LABEL_PID] = add_string(pprof, "pid");
+	pprof->label_keys[LABEL_TID] = add_string(pprof, "tid");
+}
+
+/* A function has one location, and both have its index plus one for an id. */
+static void describe_function(struct pprof *pprof, uint32_t index)
+{
+	struct xp_input *input = pprof->export->input;
+	const struct xp_function *function = &input->trace->functions[index];
+	struct xp_source source = xp_function_source(input, index);
+	struct xp_buffer *out = &pprof->messages;
+	size_t message = xp_pb_open(out, PROFILE_FUNCTION);
+	size_t line;
+
+	xp_pb_number(out, FUNCTION_ID, index + 1);
+	put_string(pprof, FUNCTION_NAME, xp_function_name(input, index));
+	put_string(pprof, FUNCTION_SYMBOL, xp_function_symbol(input, index));
+	put_string(pprof, FUNCTION_FILE, source.file ? source.file : "");
+	xp_pb_number(out, FUNCTION_LINE, source.line);
+	xp_pb_close(out, message);
+
+	message = xp_pb_open(out, PROFILE_LOCATION);
+	xp_pb_number(out, LOCATION_ID, index + 1);
+	xp_pb_number(out, LOCATION_MAPPING, function->module + 1);
+	xp_pb_number(out, LOCATION_ADDRESS, function->address);
+	line = xp_pb_open(out, LOCATION_LINE);
+	xp_pb_number(out, LINE_FUNCTION, index + 1);
+	xp_pb_number(out, LINE_NUMBER, source.line);
+	xp_pb_close(out, line);
+	xp_pb_close(out, message);
+	pprof->described[index] = true;
+}
+
+static void add_label(struct pprof *pprof, int key, const char *text)
+{
+	size_t message = xp_pb_open(&pprof->labels, SAMPLE_LABEL);
+
+	xp_pb_number(&pprof->labels, LABEL_KEY, pprof->label_keys[key]);
+	xp_pb_number(&pprof->labels, LABEL_TEXT, add_string(pprof, text));
+	xp_pb_close(&pprof->labels, message);
+}
+
+/* Ids are text, since pprof takes a numeric label for an amount and scales it. */
+static void start_thread(struct pprof *pprof, const struct xp_thread *thread)
+{
+	char id[16];
+
+	pprof->labels.size = 0;
+	if (*thread->name)
+		add_label(pprof, LABEL_THREAD, thread->name);
+	snprintf(id, sizeof(id), "%u", thread->pid);
+	add_label(pprof, LABEL_PID, id);
+	snprintf(id, sizeof(id), "%u", thread->tid);
+	add_label(pprof, LABEL_TID, id);
+}
+
+static void put_sample(struct pprof *pprof, const struct xp_node *nodes, const struct xp_node *node)
+{
+	struct xp_buffer *out = &pprof->messages;
+	size_t message = xp_pb_open(out, PROFILE_SAMPLE);
+	size_t list = xp_pb_open(out, SAMPLE_LOCATIONS);
+
+	for (const struct xp_node *frame = node; frame != nodes && frame->function != XP_NONE;
+	     frame = &nodes[frame->parent])
+		xp_pb_varint(out, frame->function + 1);
+	xp_pb_close(out, list);
+	list = xp_pb_open(out, SAMPLE_VALUES);
+	xp_pb_varint(out, node->calls);
+	xp_pb_varint(out, node->self_ns);
+	xp_pb_close(out, list);
+	if (pprof->labels.size)
+		xp_buffer_add(out, pprof->labels.bytes, pprof->labels.size);
+	xp_pb_close(out, message);
+	pprof->export->has_calls = true;
+}
+
+static void put_samples(struct pprof *pprof, const struct xp_call_tree *tree)
+{
+	uint32_t at = 0, depth = 0;
+
+	while ((at = xp_call_tree_next(tree, at, true, &depth)) && !ferror(pprof->export->out)) {
+		const struct xp_node *node = &tree->nodes[at];
+
+		if (node->function == XP_NONE) {
+			start_thread(pprof, &pprof->export->input->trace->threads[node->thread]);
+			continue;
+		}
+		if (!pprof->described[node->function])
+			describe_function(pprof, node->function);
+		if (node->calls || node->self_ns)
+			put_sample(pprof, tree->nodes, node);
+		if (pprof->messages.size + pprof->strings.size >= XP_EXPORT_BATCH)
+			compress_pending(pprof, Z_NO_FLUSH);
+	}
+}
+
+bool xp_export_pprof(struct xp_export *export)
+{
+	const struct xp_trace *trace = export->input->trace;
+	struct pprof pprof = { .export = export };
+	struct xp_call_tree tree;
+
+	if (!xp_call_tree_build(&tree, export->input, trace->thread_count <= LABELLED_THREADS_MAX))
+		return false;
+	if (deflateInit2(&pprof.gzip, Z_BEST_SPEED, Z_DEFLATED, GZIP_WINDOW_BITS, GZIP_MEMORY_LEVEL,
+			 Z_DEFAULT_STRATEGY) != Z_OK)
+		xp_die("cannot compress: out of memory");
+	pprof.described = xp_alloc(trace->function_count, sizeof(*pprof.described));
+	put_header(&pprof);
+	put_samples(&pprof, &tree);
+	compress_pending(&pprof, Z_FINISH);
+
+	deflateEnd(&pprof.gzip);
+	free(pprof.messages.bytes);
+	free(pprof.strings.bytes);
+	free(pprof.compressed.bytes);
+	free(pprof.labels.bytes);
+	free(pprof.described);
+	xp_call_tree_free(&tree);
+	return true;
+}

@@ -1,0 +1,224 @@
+/*
+ * speedscope's JSON. Each lane is an "evented" profile, which must stand in one piece, so events
+ * wait in a spool. A mode=profile file has only call paths, and gives a "sampled" one.
+ */
+#include "cli/analysis/call_tree.h"
+#include "cli/export/spool.h"
+#include "cli/export/timeline.h"
+#include "cli/input/names.h"
+#include "cli/support/escape.h"
+
+#include <stdlib.h>
+
+struct profile {
+	struct xp_lane lane; /* last_ns is that of its latest event */
+	uint64_t event_count;
+};
+
+struct speedscope {
+	struct xp_export *export;
+	struct xp_buffer text;
+	uint32_t *frame_numbers; /* by function, from 1 */
+	uint32_t *frames;	 /* the function of each */
+	uint32_t frame_count;
+	struct profile *profiles;
+	size_t profile_count, profile_capacity;
+	struct xp_spool events;
+	/* While a list is being written. */
+	const char *separator;
+	uint64_t now_ns;
+};
+
+static uint32_t frame_of(struct speedscope *scope, uint32_t function)
+{
+	if (!scope->frame_numbers[function]) {
+		scope->frames[scope->frame_count] = function;
+		scope->frame_numbers[function] = ++scope->frame_count;
+	}
+	return scope->frame_numbers[function] - 1;
+}
+
+static void start_list(struct speedscope *scope, const char *opening)
+{
+	xp_buffer_text(&scope->text, opening);
+	scope->separator = "\n";
+}
+
+static void start_item(struct speedscope *scope)
+{
+	if (scope->text.size >= XP_EXPORT_BATCH)
+		xp_export_flush(scope->export, &scope->text);
+	xp_buffer_text(&scope->text, scope->separator);
+	scope->separator = ",\n";
+}
+
+/* Takes @name, and leaves the profile open for its events or samples. */
+static void start_profile(struct speedscope *scope, const char *type, char *name, uint64_t end_ns)
+{
+	struct xp_buffer *out = &scope->text;
+
+	xp_buffer_text(out, "{\"type\":");
+	xp_buffer_json(out, type);
+	xp_buffer_text(out, ",\"name\":");
+	xp_buffer_json(out, name);
+	xp_buffer_text(out, ",\"unit\":\"nanoseconds\",\"startValue\":0,\"endValue\":");
+	xp_buffer_decimal(out, end_ns);
+	scope->export->has_calls = true;
+	free(name);
+}
+
+static void add_lane(void *context, const struct xp_lane *lane)
+{
+	struct speedscope *scope = context;
+
+	XP_RESERVE(scope->profiles, scope->profile_capacity, lane->number);
+	scope->profiles[lane->number - 1].lane = *lane;
+	scope->profile_count = lane->number;
+}
+
+static void spool_event(void *context, const struct xp_lane *lane, const struct xp_moment *moment)
+{
+	struct speedscope *scope = context;
+	struct profile *profile = &scope->profiles[lane->number - 1];
+	uint64_t frame;
+
+	if (moment->kind == XP_MOMENT_INSTANT)
+		return;
+	frame = frame_of(scope, moment->function);
+	xp_spool_put(&scope->events, lane->number - 1, frame << 1 | (moment->kind == XP_MOMENT_END),
+		     moment->ns - profile->lane.last_ns);
+	profile->lane.last_ns = moment->ns;
+	profile->event_count++;
+}
+
+static void put_event(void *context, uint64_t frame_and_end, uint64_t delay_ns)
+{
+	struct speedscope *scope = context;
+	struct xp_buffer *out = &scope->text;
+
+	scope->now_ns += delay_ns;
+	start_item(scope);
+	xp_buffer_text(out, frame_and_end & 1 ? "{\"type\":\"C\"" : "{\"type\":\"O\"");
+	xp_buffer_text(out, ",\"frame\":");
+	xp_buffer_decimal(out, frame_and_end >> 1);
+	xp_buffer_text(out, ",\"at\":");
+	xp_buffer_decimal(out, scope->now_ns);
+	xp_buffer_text(out, "}");
+}
+
+static void put_evented_profile(struct speedscope *scope, const struct xp_lane *lane)
+{
+	const struct xp_trace *trace = scope->export->input->trace;
+	const struct xp_thread *thread = &trace->threads[lane->thread];
+	char *name = xp_lane_name(trace, lane);
+
+	xp_buffer_text(&scope->text, scope->export->has_calls ? ",\n" : "");
+	start_profile(scope, "evented",
+		      xp_formatted("%s (pid %u, tid %u)", name, thread->pid, thread->tid),
+		      lane->last_ns - trace->start_ns);
+	start_list(scope, ",\"events\":[");
+	scope->now_ns = 0;
+	xp_spool_read(&scope->events, lane->number - 1, put_event, scope);
+	xp_buffer_text(&scope->text, "]}");
+	free(name);
+}
+
+static bool put_evented_profiles(struct speedscope *scope)
+{
+	const struct xp_timeline_writer writer = { false, add_lane, spool_event, scope };
+	bool done = xp_timeline_replay(scope->export, &writer);
+
+	for (size_t i = 0; done && i < scope->profile_count && !ferror(scope->export->out); i++) {
+		if (scope->profiles[i].event_count)
+			put_evented_profile(scope, &scope->profiles[i].lane);
+	}
+	xp_spool_free(&scope->events);
+	free(scope->profiles);
+	return done;
+}
+
+static void put_samples(struct speedscope *scope, const struct xp_call_tree *tree)
+{
+	uint32_t *stack = xp_alloc(tree->count, sizeof(*stack));
+	uint32_t at = 0, depth = 0;
+
+	start_list(scope, ",\"samples\":[");
+	while ((at = xp_call_tree_next(tree, at, true, &depth))) {
+		stack[depth - 1] = frame_of(scope, tree->nodes[at].function);
+		start_item(scope);
+		for (uint32_t i = 0; i < depth; i++) {
+			xp_buffer_text(&scope->text, i ? "," : "[");
+			xp_buffer_decimal(&scope->text, stack[i]);
+		}
+		xp_buffer_text(&scope->text, "]");
+	}
+	start_list(scope, "],\"weights\":[");
+	depth = 0;
+	while ((at = xp_call_tree_next(tree, at, true, &depth))) {
+		start_item(scope);
+		xp_buffer_decimal(&scope->text, tree->nodes[at].self_ns);
+	}
+	xp_buffer_text(&scope->text, "]}");
+	free(stack);
+}
+
+static bool put_sampled_profile(struct speedscope *scope)
+{
+	struct xp_call_tree tree;
+	uint64_t sum = 0;
+
+	if (!xp_call_tree_build(&tree, scope->export->input, false))
+		return false;
+	for (uint32_t i = 1; i < tree.count; i++)
+		sum += tree.nodes[i].self_ns;
+	if (tree.count > 1) {
+		start_profile(scope, "sampled", xp_strdup("all threads"), sum);
+		put_samples(scope, &tree);
+	}
+	xp_call_tree_free(&tree);
+	return true;
+}
+
+static void put_frames(struct speedscope *scope)
+{
+	struct xp_input *input = scope->export->input;
+	struct xp_buffer *out = &scope->text;
+
+	start_list(scope, "],\n\"shared\":{\"frames\":[");
+	for (uint32_t i = 0; i < scope->frame_count; i++) {
+		start_item(scope);
+		xp_buffer_text(out, "{\"name\":");
+		xp_buffer_json(out, xp_function_name(input, scope->frames[i]));
+		xp_buffer_text(out, ",\"file\":");
+		xp_buffer_json(out, xp_function_module(input, scope->frames[i]));
+		xp_buffer_text(out, "}");
+	}
+	xp_buffer_text(out, "]}}\n");
+}
+
+bool xp_export_speedscope(struct xp_export *export)
+{
+	const struct xp_trace *trace = export->input->trace;
+	struct speedscope scope = {
+		.export = export,
+		.frame_numbers = xp_alloc(trace->function_count, sizeof(*scope.frame_numbers)),
+		.frames = xp_alloc(trace->function_count, sizeof(*scope.frames)),
+	};
+	char *title = xp_trace_title(trace);
+	bool done;
+
+	xp_buffer_text(&scope.text,
+		       "{\"$schema\":\"https://www.speedscope.app/file-format-schema.json\","
+		       "\"exporter\":\"xray-trace@" XP_VERSION "\",\"name\":");
+	xp_buffer_json(&scope.text, title);
+	xp_buffer_text(&scope.text, ",\n\"profiles\":[");
+	done = trace->path_count ? put_sampled_profile(&scope) : put_evented_profiles(&scope);
+	put_frames(&scope);
+	xp_export_flush(export, &scope.text);
+
+	free(title);
+	free(scope.text.bytes);
+	free(scope.frame_numbers);
+	free(scope.frames);
+	return done;
+}

@@ -1,0 +1,60 @@
+/* A replay as timeline formats want it: lanes, on which slices begin and end and instants occur. */
+#ifndef XP_CLI_EXPORT_TIMELINE_H
+#define XP_CLI_EXPORT_TIMELINE_H
+
+#include "cli/export/export.h"
+
+/* A thread's own stack, or a fibre. */
+struct xp_lane {
+	uint32_t number; /* from 1, in order of appearance */
+	uint32_t thread; /* for a fibre, the first that ran it */
+	uint32_t fibre;
+	bool introduces_process; /* it may be the first lane of its process */
+	uint64_t last_ns;
+};
+
+enum xp_moment_kind {
+	XP_MOMENT_BEGIN,
+	XP_MOMENT_END,
+	XP_MOMENT_INSTANT,
+};
+
+enum xp_detail_kind {
+	XP_DETAIL_TRUE,
+	XP_DETAIL_NUMBER,
+	XP_DETAIL_TEXT,
+};
+
+struct xp_detail {
+	const char *name;
+	enum xp_detail_kind kind;
+	uint64_t number;
+	const char *text;
+};
+
+#define XP_MOMENT_DETAILS 8
+
+/* Its texts are escaped as for a terminal. On one lane, time never goes back. */
+struct xp_moment {
+	enum xp_moment_kind kind;
+	uint64_t ns;
+	uint32_t function; /* of a slice */
+	const char *name;  /* of an instant */
+	uint32_t detail_count;
+	struct xp_detail details[XP_MOMENT_DETAILS];
+};
+
+struct xp_timeline_writer {
+	bool by_time;
+	void (*add_lane)(void *context, const struct xp_lane *lane);
+	void (*add_moment)(void *context, const struct xp_lane *lane,
+			   const struct xp_moment *moment);
+	void *context;
+};
+
+bool xp_timeline_replay(struct xp_export *export, const struct xp_timeline_writer *writer);
+
+/* Return: allocated, unescaped. */
+char *xp_lane_name(const struct xp_trace *trace, const struct xp_lane *lane);
+
+#endif
