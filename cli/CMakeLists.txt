@@ -35,3 +35,7 @@ if(NOT CMAKE_CROSSCOMPILING OR CMAKE_CROSSCOMPILING_EMULATOR)
   list(TRANSFORM documents PREPEND "${PROJECT_BINARY_DIR}/manual/")
   add_custom_target(manual ALL DEPENDS ${documents})
 endif()
+file(GLOB page_files CONFIGURE_DEPENDS "view/page/*")
+set_source_files_properties(view/page.c PROPERTIES
+  COMPILE_DEFINITIONS "XP_PAGE_DIRECTORY=\"${CMAKE_CURRENT_SOURCE_DIR}/view/page\""
+  OBJECT_DEPENDS "${page_files}")

@@ -1,0 +1,82 @@
+/* global attachTooltip, byId, element, fillFigures, formatCount, formatShare, formatTime, plural */
+/* exported LatencyPanel */
+
+/** Labels for a logarithmic axis, denser when it spans little. */
+function logarithmicTicks(low, high) {
+  const decades = Math.log10(high / low);
+  const steps = decades > 3.2 ? [1] : decades > 2 ? [1, 3] : [1, 2, 5];
+  const ticks = [];
+  for (let power = 1; power <= high; power *= decades > 7 ? 100 : 10) {
+    ticks.push(...steps.map((step) => step * power));
+  }
+  return ticks.filter((tick) => tick >= low && tick <= high);
+}
+
+class LatencyPanel {
+  #descriptions = new WeakMap();
+
+  constructor(data, state) {
+    this.state = state;
+    this.binsPerOctave = data.bins_per_octave;
+    this.profile = data.profile;
+    attachTooltip(byId("histogram"), (target) => this.#descriptions.get(target));
+  }
+
+  update() {
+    const fn = this.state.selected;
+    if (!fn) return;
+
+    byId("latency-name").textContent = fn.name;
+    byId("latency-module").textContent = fn.module;
+    fillFigures(byId("latency-figures"), {
+      Calls: formatCount(fn.calls),
+      Min: formatTime(fn.min),
+      p50: formatTime(fn.p50),
+      p99: formatTime(fn.p99),
+      Max: formatTime(fn.max),
+    });
+    const missing = this.profile
+      ? "A profile keeps totals, not single calls. Record with mode=stream for histograms."
+      : "No call of this function both began and ended in the trace.";
+    byId("histogram").replaceChildren(
+      ...(fn.bins ? this.#histogram(fn) : [element("p", "empty", missing)]),
+    );
+  }
+
+  /** Bin n counts the calls from 2^(n / binsPerOctave) ns up to the next bin. */
+  #histogram(fn) {
+    const margin = Math.max(2, Math.ceil((4 * this.binsPerOctave - fn.bins.length) / 2));
+    const first = fn.first_bin - margin;
+    const count = fn.bins.length + 2 * margin;
+    const edge = (bin) => 2 ** (bin / this.binsPerOctave);
+    const place = (made, ns) => {
+      made.style.left = `${(100 * (Math.log2(ns || 1) * this.binsPerOctave - first)) / count}%`;
+      return made;
+    };
+    const tallest = Math.max(...fn.bins);
+    const timed = fn.bins.reduce((sum, calls) => sum + calls);
+    const bins = element("div", "bins");
+
+    fn.bins.forEach((calls, index) => {
+      if (!calls) return;
+      const [low, high] = [edge(fn.first_bin + index), edge(fn.first_bin + index + 1)];
+      const bin = place(element("div", "bin"), low);
+      bin.style.width = `${100 / count}%`;
+      bin.style.setProperty("--share", `${100 * Math.sqrt(calls / tallest)}%`);
+      this.#descriptions.set(bin, [
+        `${formatTime(low)} to ${formatTime(high)}`,
+        `${plural(calls, "call")} (${formatShare(calls, timed)})`,
+      ]);
+      bins.append(bin);
+    });
+    bins.append(place(element("div", "marker before", "p50"), fn.p50));
+    bins.append(place(element("div", "marker", "p99"), fn.p99));
+
+    const ticks = logarithmicTicks(edge(first + 1), edge(first + count - 1));
+    return [
+      bins,
+      element("div", "axis", ...ticks.map((ns) => place(element("span", "", formatTime(ns)), ns))),
+      element("p", "hint", "Height is the square root of the count, so that rare calls show."),
+    ];
+  }
+}

@@ -1,0 +1,102 @@
+/* global FlameGraph, FunctionTable, LatencyPanel, SlowestCalls */
+/* global byId, element, fillFigures, formatCount, formatTime, plural */
+
+/** What all panels show alike: the selected function, and those that the search finds. */
+class PageState {
+  panels = [];
+  selected = null;
+  matches = null;
+
+  constructor(functions) {
+    this.functions = functions;
+  }
+
+  select(fn) {
+    this.selected = fn;
+    this.#changed();
+  }
+
+  /** C++ names are full of operators, so a query counts as plain text and as an expression. */
+  search(query) {
+    const text = query.trim().toLowerCase();
+    let expression;
+    try {
+      expression = new RegExp(query.trim(), "i");
+    } catch {
+      expression = null;
+    }
+    const found = ({ name }) => name.toLowerCase().includes(text) || expression?.test(name);
+    this.matches = text ? new Set(this.functions.filter(found)) : null;
+    this.#changed();
+  }
+
+  #changed() {
+    for (const panel of this.panels) panel.update();
+  }
+}
+
+/** Whatever makes the pictures less than the whole run. */
+function notices(data) {
+  return [
+    data.lost_events && `${plural(data.lost_events, "event")} could not be recorded.`,
+    data.incomplete_files &&
+      "The trace is incomplete: its program was killed or still ran, or part of it is missing.",
+    data.rings && "The trace is a ring: it holds only each thread's latest calls.",
+    data.muted_functions &&
+      `The budget stopped tracing ${plural(data.muted_functions, "function")}, marked ≥ below.`,
+    data.selection && "Only the calls selected on the command line are shown.",
+  ].filter(Boolean);
+}
+
+function showHeader(data) {
+  const unnamed = data.file_count - data.files.length;
+
+  document.title = `${data.title} · xray-trace`;
+  byId("title").textContent = data.title;
+  byId("files").textContent = data.files.join(", ") + (unnamed ? ` and ${unnamed} more` : "");
+  fillFigures(byId("summary"), {
+    Duration: formatTime(data.duration),
+    Calls: formatCount(data.calls),
+    Functions: formatCount(data.function_count),
+    Threads: formatCount(data.threads),
+  });
+  byId("notices").append(...notices(data).map((text) => element("p", "notice", text)));
+}
+
+function followTheme() {
+  const { dataset } = document.documentElement;
+  const system = matchMedia("(prefers-color-scheme: dark)");
+  const setDark = (dark) => { dataset.theme = dark ? "dark" : "light"; };
+
+  setDark(system.matches);
+  system.addEventListener("change", () => setDark(system.matches));
+  byId("theme").addEventListener("click", () => setDark(dataset.theme !== "dark"));
+}
+
+function followSearch(state) {
+  const search = byId("search");
+
+  search.addEventListener("input", () => state.search(search.value));
+  addEventListener("keydown", (event) => {
+    if (event.key !== "/" || event.target === search) return;
+    event.preventDefault();
+    search.select();
+    search.focus();
+  });
+}
+
+function main() {
+  const data = JSON.parse(byId("data").textContent);
+  const state = new PageState(data.functions);
+
+  for (const fn of data.functions) fn.short ??= fn.name;
+  followTheme();
+  showHeader(data);
+  followSearch(state);
+  for (const Panel of [FlameGraph, FunctionTable, LatencyPanel, SlowestCalls]) {
+    state.panels.push(new Panel(data, state));
+  }
+  state.select(data.functions.reduce((best, fn) => (best?.self >= fn.self ? best : fn), null));
+}
+
+main();

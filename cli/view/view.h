@@ -1,0 +1,25 @@
+/* What the page shows, cut down to a size that does not depend on the trace's. */
+#ifndef XP_CLI_VIEW_VIEW_H
+#define XP_CLI_VIEW_VIEW_H
+
+#include "cli/analysis/call_tree.h"
+#include "cli/view/slowest.h"
+
+#include <stdio.h>
+
+struct xp_view {
+	struct xp_input *input;
+	struct xp_stats stats;
+	struct xp_call_tree tree;
+	struct xp_slowest slowest;
+	uint64_t duration_ns;
+	bool is_selection; /* flags left out some of the trace */
+};
+
+/* As one JSON object that is safe inside <script>. */
+void xp_view_write_data(FILE *out, const struct xp_view *view);
+
+/* The whole HTML file. */
+void xp_view_write_page(FILE *out, const struct xp_view *view);
+
+#endif
