@@ -2,6 +2,7 @@
 
 #include "cli/commands/commands.h"
 #include "cli/export/export.h"
+#include "cli/print/words.h"
 #include "cli/support/terminal.h"
 
 #include <stdlib.h>

@@ -1,6 +1,7 @@
 /* A row per call, written when the call ends. */
 #include "cli/export/export.h"
 #include "cli/input/names.h"
+#include "cli/print/words.h"
 #include "cli/support/escape.h"
 
 #include <stdlib.h>

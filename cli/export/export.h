@@ -40,11 +40,6 @@ int xp_export_by_default_name(struct xp_export *export, bool (*write)(struct xp_
 /* Write and empty @buffer. A failed write also ends the replay, if one is running. */
 void xp_export_flush(struct xp_export *export, struct xp_buffer *buffer);
 
-static inline uint64_t xp_since_start(const struct xp_trace *trace, uint64_t ns)
-{
-	return ns > trace->start_ns ? ns - trace->start_ns : 0;
-}
-
 /* The name of the program that @process runs, without its directory. */
 const char *xp_process_name(const struct xp_trace *trace, uint32_t process);
 

@@ -3,6 +3,7 @@
 #include "cli/export/export.h"
 #include "cli/export/protobuf.h"
 #include "cli/input/names.h"
+#include "cli/print/words.h"
 #include "cli/support/message.h"
 
 #include <stdlib.h>

@@ -1,7 +1,6 @@
 #include "cli/export/timeline.h"
 
-#include "cli/input/names.h"
-#include "cli/support/escape.h"
+#include "cli/print/words.h"
 
 #include <stdlib.h>
 
@@ -135,30 +134,10 @@ static void leave(void *context, const struct xp_track *track, struct xp_call *c
 	deliver(context, track, &moment);
 }
 
-/* Return: the note's bytes or its native stack as escaped text, allocated. */
-static char *note_text(struct xp_input *input, const struct xp_note *note)
-{
-	char *text = NULL;
-	size_t size;
-	FILE *out = xp_allocated(open_memstream(&text, &size));
-
-	if (note->size)
-		xp_put_bytes(out, note->bytes, note->size);
-	for (uint32_t i = 0; i < note->frame_count; i++) {
-		char *frame = xp_native_frame_name(input, &note->frames[i]);
-
-		fputs(i ? " < " : "", out);
-		xp_put_text(out, frame);
-		free(frame);
-	}
-	fclose(out);
-	return xp_allocated(text);
-}
-
 static void add_note(void *context, const struct xp_track *track, const struct xp_note *note)
 {
 	struct timeline *timeline = context;
-	char *text = note_text(timeline->export->input, note);
+	char *text = xp_note_content(timeline->export->input, note);
 	struct xp_moment moment;
 
 	start_moment(&moment, XP_MOMENT_INSTANT, note->ns, XP_NONE);

@@ -1,5 +1,6 @@
 #include "cli/export/export.h"
 #include "cli/input/names.h"
+#include "cli/print/words.h"
 #include "cli/support/escape.h"
 #include "cli/support/shorten.h"
 #include "cli/support/terminal.h"
