@@ -12,6 +12,7 @@ add_library(xp_cli STATIC ${sources})
 target_link_libraries(xp_cli PUBLIC xp_logfmt xp_syntax PkgConfig::LIBDW ZLIB::ZLIB "${IBERTY_LIBRARY}" m)
 
 target_link_libraries(xp_cli PUBLIC xp_options)
+target_link_libraries(xp_cli PUBLIC xp_map ${CMAKE_DL_LIBS})
 
 # "record" finds the library by a relative path, so that an installed tree can be moved.
 include(GNUInstallDirs)

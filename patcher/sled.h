@@ -68,6 +68,9 @@ struct xp_sled_ops {
 	/* Code has this PROT_* flag too, if bit 0 of this GNU property is set. */
 	uint32_t guard_property;
 	int guard_protection;
+	/* An entry sled as clang emits it. */
+	const void *compiled;
+	size_t compiled_size;
 
 	/* Do these XP_SLED_SIGNATURE_SIZE bytes begin a sled, in any state? */
 	bool (*resembles)(const uint8_t *code);

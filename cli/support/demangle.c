@@ -15,6 +15,8 @@ struct sink {
 	jmp_buf full;
 };
 
+static struct sink shared_sink;
+
 static void take(const char *piece, size_t length, void *context)
 {
 	struct sink *sink = context;
@@ -27,21 +29,31 @@ static void take(const char *piece, size_t length, void *context)
 
 char *xp_demangled(const char *symbol, bool with_parameters)
 {
-	static struct sink sink;
 	const int options = DMGL_ANSI | (with_parameters ? DMGL_PARAMS : 0);
 
 	if (symbol[0] != '_' || (symbol[1] != 'Z' && symbol[1] != 'R') ||
 	    strlen(symbol) > SYMBOL_MAX)
 		return NULL;
-	if (setjmp(sink.full))
+	if (setjmp(shared_sink.full))
 		return NULL;
 	/* Rust's older symbols are valid C++ too, but end in a hash that only its demangler drops.
 	 */
-	sink.length = 0;
-	if (!rust_demangle_callback(symbol, options, take, &sink)) {
-		sink.length = 0;
-		if (!cplus_demangle_v3_callback(symbol, options, take, &sink))
+	shared_sink.length = 0;
+	if (!rust_demangle_callback(symbol, options, take, &shared_sink)) {
+		shared_sink.length = 0;
+		if (!cplus_demangle_v3_callback(symbol, options, take, &shared_sink))
 			return NULL;
 	}
-	return sink.length ? strndup(sink.text, sink.length) : NULL;
+	return shared_sink.length ? strndup(shared_sink.text, shared_sink.length) : NULL;
+}
+
+bool xp_is_too_long_to_demangle(const char *symbol)
+{
+	if (strlen(symbol) > SYMBOL_MAX)
+		return true;
+	if (setjmp(shared_sink.full))
+		return true;
+	shared_sink.length = 0;
+	cplus_demangle_v3_callback(symbol, DMGL_ANSI | DMGL_PARAMS, take, &shared_sink);
+	return false;
 }

@@ -6,8 +6,6 @@
 #include <stdint.h>
 #include <string.h>
 
-#define INVALID UINT32_MAX
-
 enum dialect {
 	TEXT,
 	JSON,
@@ -15,14 +13,13 @@ enum dialect {
 	FOLDED
 };
 
-/* Return: the length of the character at @bytes; 1, with INVALID, if it is not UTF-8. */
-static size_t decode(const uint8_t *bytes, size_t size, uint32_t *code)
+size_t xp_utf8_decode(const uint8_t *bytes, size_t size, uint32_t *code)
 {
 	static const uint32_t lowest[] = { 0, 0, 0x80, 0x800, 0x10000 };
 	size_t length = *bytes >= 0xf0 ? 4 : *bytes >= 0xe0 ? 3 : 2;
 	uint32_t value = *bytes & (0x7fu >> length);
 
-	*code = *bytes < 0x80 ? *bytes : INVALID;
+	*code = *bytes < 0x80 ? *bytes : XP_NOT_UTF8;
 	if (*bytes < 0xc0 || *bytes > 0xf4 || length > size)
 		return 1;
 	for (size_t i = 1; i < length; i++) {
@@ -65,9 +62,9 @@ static void put(FILE *out, enum dialect dialect, const uint8_t *at, size_t size)
 
 	while (at < end) {
 		uint32_t code;
-		size_t length = decode(at, (size_t)(end - at), &code);
+		size_t length = xp_utf8_decode(at, (size_t)(end - at), &code);
 
-		if (code != INVALID && !is_active(code) && !is_special(dialect, at, end)) {
+		if (code != XP_NOT_UTF8 && !is_active(code) && !is_special(dialect, at, end)) {
 			at += length;
 			continue;
 		}
@@ -77,7 +74,7 @@ static void put(FILE *out, enum dialect dialect, const uint8_t *at, size_t size)
 		} else if (dialect != JSON) {
 			for (size_t i = 0; i < length; i++)
 				fprintf(out, "\\x%02x", at[i]);
-		} else if (code == INVALID) {
+		} else if (code == XP_NOT_UTF8) {
 			fprintf(out, "\\\\x%02x", *at);
 		} else if (code == '"' || code == '\\') {
 			fprintf(out, "\\%c", *at);

@@ -6,7 +6,13 @@
 #define XP_CLI_SUPPORT_ESCAPE_H
 
 #include <stddef.h>
+#include <stdint.h>
 #include <stdio.h>
+
+#define XP_NOT_UTF8 UINT32_MAX
+
+/* Return: the length of the character at @bytes; 1, with XP_NOT_UTF8, if it is not UTF-8. */
+size_t xp_utf8_decode(const uint8_t *bytes, size_t size, uint32_t *code);
 
 void xp_put_text(FILE *out, const char *text);
 void xp_put_bytes(FILE *out, const void *bytes, size_t size);

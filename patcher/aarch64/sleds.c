@@ -37,6 +37,7 @@
 #define STUB_SIZE      32
 #define PROTECTION_BTI 0x10
 
+static const uint32_t compiled[] = { B(WORDS), NOP, NOP, NOP, NOP, NOP, NOP, NOP };
 static const uint32_t call_target[] = { PUSH_X30, LOAD_X30(-12), BLR_X30, POP_X30 };
 
 static uint32_t word_at(const struct xp_sled *sled, size_t index)
@@ -192,6 +193,8 @@ const struct xp_sled_ops xp_sleds_aarch64 = {
 	.reach = (1 << 27) - 1,
 	.guard_property = GNU_PROPERTY_AARCH64_FEATURE_1_AND,
 	.guard_protection = PROTECTION_BTI,
+	.compiled = compiled,
+	.compiled_size = sizeof(compiled),
 	.resembles = resembles,
 	.classify = classify,
 	.inspect = inspect,

@@ -31,6 +31,8 @@
 
 #define LR 14
 
+static const uint32_t compiled[] = { B_END, NOP, NOP, NOP, NOP, NOP, NOP };
+
 static uint32_t word_at(const struct xp_sled *sled, size_t index)
 {
 	return xp_get32(sled->code + 4 * index);
@@ -131,6 +133,8 @@ static enum xp_sled_state encode(const struct xp_sled *sled, enum xp_sled_state 
 const struct xp_sled_ops xp_sleds_arm = {
 	.machine = EM_ARM,
 	.head_size = 4,
+	.compiled = compiled,
+	.compiled_size = sizeof(compiled),
 	.resembles = resembles,
 	.classify = classify,
 	.inspect = inspect,

@@ -46,7 +46,9 @@
 
 _Static_assert(STUB_COUNT *STUB_SIZE <= XP_STUBS_MAX_SIZE, "the stubs must fit");
 
-static const uint8_t compiled_body[] = { 0x66, 0x0f, 0x1f, 0x84, 0x00, 0x00, 0x02, 0x00, 0x00 };
+static const uint8_t compiled[] = {
+	0xeb, 0x09, 0x66, 0x0f, 0x1f, 0x84, 0x00, 0x00, 0x02, 0x00, 0x00
+};
 static const uint8_t skip_red_zone[] = { 0x48, 0x8d, 0x64, 0x24, (uint8_t)-RED_ZONE };
 static const uint8_t argument_registers[] = { 7, 6, 2 }; /* rdi, rsi, rdx */
 
@@ -83,8 +85,8 @@ static bool resembles(const uint8_t *code)
 		return code[2] == PUSH + 7 || code[2] == 0x0f || code[2] == skip_red_zone[0];
 	if (found == HEAD_PUSH || found == HEAD_LLVM || found == HEAD_JUMP(SLED_SIZE) ||
 	    code[0] == RET)
-		return !memcmp(code + HEAD_SIZE, compiled_body, 6) || code[BRANCH_AT] == CALL ||
-		       code[BRANCH_AT] == JMP;
+		return !memcmp(code + HEAD_SIZE, compiled + HEAD_SIZE, 6) ||
+		       code[BRANCH_AT] == CALL || code[BRANCH_AT] == JMP;
 	return false;
 }
 
@@ -116,7 +118,8 @@ static enum xp_sled_state inspect(const struct xp_sled *sled)
 
 	/* LLVM's runtime restores only the first byte of an exit, and never a body. */
 	if (sled->kind == XP_SLED_EXIT ? code[0] == RET : found == HEAD_JUMP(SLED_SIZE))
-		return has_branch || !memcmp(code + HEAD_SIZE, compiled_body, sizeof(compiled_body))
+		return has_branch || !memcmp(code + HEAD_SIZE, compiled + HEAD_SIZE,
+					     SLED_SIZE - HEAD_SIZE)
 			       ? XP_SLED_IS_DORMANT
 			       : XP_SLED_IS_UNKNOWN;
 	if (!has_branch || (found != HEAD_PUSH && found != HEAD_LLVM))
@@ -324,6 +327,8 @@ const struct xp_sled_ops xp_sleds_x86_64 = {
 	.head_size = HEAD_SIZE,
 	.stub_kinds = 0xff,
 	.reach = INT32_MAX,
+	.compiled = compiled,
+	.compiled_size = sizeof(compiled),
 	.resembles = resembles,
 	.inspect = inspect,
 	.encode = encode,

@@ -1,0 +1,166 @@
+#include "cli/binary/binary.h"
+
+#include "cli/binary/diagnosis.h"
+#include "cli/support/memory.h"
+#include "cli/support/message.h"
+#include "cli/support/output.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+const char *xp_machine_name(uint16_t machine)
+{
+	switch (machine) {
+	case EM_X86_64:
+		return "x86-64";
+	case EM_AARCH64:
+		return "AArch64";
+	case EM_ARM:
+		return "ARM";
+	case EM_PPC64:
+		return "ppc64le";
+	default:
+		return NULL;
+	}
+}
+
+static const char *map_file(struct xp_binary *binary, int fd)
+{
+	const char *cause = NULL;
+	void *bytes = NULL;
+
+	if (fstat(fd, &binary->status))
+		return strerror(errno);
+	if (S_ISDIR(binary->status.st_mode))
+		return "it is a directory, not an ELF file";
+	if (!S_ISREG(binary->status.st_mode))
+		return "it is not a regular file, as an ELF file must be";
+
+	size_t size = (size_t)binary->status.st_size;
+
+	if (size && (bytes = mmap(NULL, size, PROT_READ, MAP_PRIVATE, fd, 0)) == MAP_FAILED)
+		return strerror(errno);
+	if (xp_elf_from_file(&binary->elf, bytes, size, &cause) && size >= 2 &&
+	    !memcmp(bytes, "#!", 2))
+		return "it is a script, not an ELF file; name the program that it starts";
+	return cause;
+}
+
+const char *xp_binary_open(struct xp_binary *binary, const char *path)
+{
+	static char unsupported[128];
+
+	*binary = (struct xp_binary){ .path = xp_strdup(path) };
+
+	int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+
+	if (fd < 0)
+		return strerror(errno);
+
+	const char *cause = map_file(binary, fd);
+
+	close(fd);
+	if (cause || xp_machine_name(binary->elf.machine))
+		return cause;
+
+	snprintf(unsupported, sizeof(unsupported),
+		 "it is for an unsupported machine (ELF machine %u), "
+		 "not for x86-64, AArch64, ARM or ppc64le",
+		 binary->elf.machine);
+	return unsupported;
+}
+
+static int by_address_then_id(const void *a, const void *b, void *addresses)
+{
+	uint32_t left = *(const uint32_t *)a;
+	uint32_t right = *(const uint32_t *)b;
+	const uint64_t *address = addresses;
+
+	if (address[left] != address[right])
+		return address[left] < address[right] ? -1 : 1;
+	return (left > right) - (left < right);
+}
+
+/* gold's --icf gives one address several ids. */
+static void use_last_ids(struct xp_binary *binary)
+{
+	uint32_t count = binary->function_count;
+	uint32_t *order = xp_alloc(count, sizeof(*order));
+	uint32_t *last = xp_alloc(count, sizeof(*last));
+
+	for (uint32_t i = 0; i < count; i++)
+		order[i] = i;
+	qsort_r(order, count, sizeof(*order), by_address_then_id, binary->functions);
+	for (uint32_t i = count; i--;) {
+		bool is_folded = i + 1 < count &&
+				 binary->functions[order[i]] == binary->functions[order[i + 1]];
+
+		last[order[i]] = is_folded ? last[order[i + 1]] : order[i] + 1;
+	}
+	for (uint32_t i = 0; i < binary->sled_count; i++)
+		binary->sleds[i].id = last[binary->sleds[i].id - 1];
+	free(order);
+	free(last);
+}
+
+const char *xp_binary_read_map(struct xp_binary *binary)
+{
+	struct xp_map map;
+	const char *cause = NULL;
+
+	if (xp_map_find(&map, &binary->elf, &cause) || !map.count)
+		return cause;
+
+	uint8_t *copy = xp_alloc(xp_map_size(&map), 1);
+
+	xp_map_relocate(&map, &binary->elf, copy);
+	binary->sleds = xp_alloc(map.count, sizeof(*binary->sleds));
+	binary->functions = xp_alloc(map.count, sizeof(*binary->functions));
+	for (uint32_t i = 0; i < map.count && !cause; i++) {
+		struct xp_map_entry entry = xp_map_entry(&map, i);
+
+		if (entry.kind > XP_SLED_TYPED_EVENT)
+			cause = "a relocation gives its " XP_MAP_SECTION " an unknown sled kind";
+		if (!i || entry.function != binary->functions[binary->function_count - 1])
+			binary->functions[binary->function_count++] = entry.function;
+		binary->sleds[binary->sled_count++] =
+			(struct xp_binary_sled){ entry, binary->function_count };
+	}
+	free(copy);
+	use_last_ids(binary);
+	return cause;
+}
+
+bool xp_binary_load(struct xp_binary *binary, const char *path)
+{
+	const char *cause = xp_binary_open(binary, path);
+
+	if (!cause)
+		cause = xp_binary_read_map(binary);
+	if (cause) {
+		xp_fail("%s: %s", path, cause);
+		return false;
+	}
+	if (!binary->sled_count) {
+		struct xp_finding finding = xp_diagnose_missing_map(binary);
+
+		xp_fail("%s: %s; %s", path, finding.problem, finding.fix);
+		return false;
+	}
+	xp_output_protect(path);
+	return true;
+}
+
+void xp_binary_close(struct xp_binary *binary)
+{
+	if (binary->elf.bytes)
+		munmap((void *)binary->elf.bytes, binary->elf.size);
+	free(binary->path);
+	free(binary->sleds);
+	free(binary->functions);
+	*binary = (struct xp_binary){ 0 };
+}

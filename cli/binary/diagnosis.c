@@ -1,0 +1,275 @@
+#include "cli/binary/diagnosis.h"
+
+#include "cli/binary/needed.h"
+#include "cli/support/memory.h"
+#include "cli/support/message.h"
+#include "patcher/sled.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <sys/xattr.h>
+#include <unistd.h>
+
+#define NO_MAP	       "it has no XRay instrumentation map (no " XP_MAP_SECTION " section)"
+#define ALL_FUNCTIONS  "-fxray-instruction-threshold=1"
+#define SLED_FLAGS     "-fxray-instrument " ALL_FUNCTIONS
+#define PRIVILEGED_FIX "trace a plain copy, made with cp, or remove the bit with chmod u-s,g-s"
+
+#define FINDING(code_, problem_, fix_)                                                             \
+	((struct xp_finding){ .code = (code_), .problem = (problem_), .fix = (fix_) })
+
+static struct xp_finding explain_missing_map(const struct xp_survey *survey)
+{
+	if (survey->has_unlisted_sleds && survey->is_linked_by_gold)
+		return FINDING(
+			"map-removed",
+			"its code has sleds, but gold's --gc-sections removed their "
+			"map, " XP_MAP_SECTION,
+			"link with -fuse-ld=lld or -fuse-ld=bfd, or with -Wl,--no-gc-sections");
+	if (survey->has_unlisted_sleds)
+		return FINDING("map-removed",
+			       "its code has sleds, but their map, " XP_MAP_SECTION ", was removed",
+			       "keep that section when linking and stripping; gold drops it under "
+			       "--gc-sections, which -fuse-ld=lld and -fuse-ld=bfd do not");
+	if (survey->thumb_functions)
+		return FINDING("thumb", NO_MAP ", and its Thumb code cannot have sleds",
+			       "compile with clang -marm " SLED_FLAGS ", without -mthumb");
+	if (survey->has_llvm_runtime)
+		return FINDING("no-sleds",
+			       NO_MAP ", although LLVM's runtime is linked in: the flag was given "
+				      "only when linking, or every function is below the threshold",
+			       "compile every file with " SLED_FLAGS);
+	if (survey->names_only_gcc)
+		return FINDING("no-sleds", NO_MAP ", and was built by GCC, which makes no sleds",
+			       "compile with clang " SLED_FLAGS);
+	return FINDING("no-sleds", NO_MAP, "compile with clang " SLED_FLAGS);
+}
+
+struct xp_finding xp_diagnose_missing_map(const struct xp_binary *binary)
+{
+	struct xp_survey survey = xp_survey(binary);
+
+	return explain_missing_map(&survey);
+}
+
+static void note(struct xp_diagnosis *diagnosis, size_t module, bool prevents_tracing,
+		 struct xp_finding finding)
+{
+	finding.module = module;
+	finding.prevents_tracing = prevents_tracing;
+	XP_RESERVE(diagnosis->findings, diagnosis->finding_capacity, diagnosis->finding_count + 1);
+	diagnosis->findings[diagnosis->finding_count++] = finding;
+}
+
+static bool is_listed(const struct xp_diagnosis *diagnosis, const char *name,
+		      const struct xp_binary *binary)
+{
+	for (size_t i = 0; i < diagnosis->module_count; i++) {
+		const struct xp_diagnosed_module *module = &diagnosis->modules[i];
+
+		if (binary ? module->binary.status.st_ino == binary->status.st_ino &&
+				     module->binary.status.st_dev == binary->status.st_dev
+			   : !strcmp(module->name, name))
+			return true;
+	}
+	return false;
+}
+
+/* Takes @binary. Return: NULL, or what is wrong with its map. */
+static const char *add_module(struct xp_diagnosis *diagnosis, const char *name,
+			      const struct xp_binary *binary)
+{
+	XP_RESERVE(diagnosis->modules, diagnosis->module_capacity, diagnosis->module_count + 1);
+
+	struct xp_diagnosed_module *module = &diagnosis->modules[diagnosis->module_count++];
+
+	module->name = xp_strdup(name);
+	module->binary = *binary;
+	if (!binary->path)
+		return NULL;
+
+	const char *cause = xp_binary_read_map(&module->binary);
+
+	if (!cause)
+		module->survey = xp_survey(&module->binary);
+	return cause;
+}
+
+static void add_libraries(struct xp_diagnosis *diagnosis, size_t user)
+{
+	struct xp_elf elf = diagnosis->modules[user].binary.elf;
+	struct xp_elf_strings strings = xp_elf_dynamic_strings(&elf);
+	uint64_t offset;
+
+	for (size_t cursor = 0; diagnosis->module_count < XP_DIAGNOSIS_MAX_MODULES &&
+				xp_elf_next_dynamic(&elf, DT_NEEDED, &cursor, &offset);) {
+		const char *name = xp_elf_string(&strings, offset);
+		struct xp_binary library = { 0 };
+
+		if (is_listed(diagnosis, name, NULL))
+			continue;
+		if (xp_needed_open(&library, name, &diagnosis->modules[user].binary,
+				   &diagnosis->modules[0].binary) &&
+		    is_listed(diagnosis, name, &library)) {
+			xp_binary_close(&library);
+			continue;
+		}
+
+		const char *cause = add_module(diagnosis, name, &library);
+
+		if (cause)
+			note(diagnosis, diagnosis->module_count - 1, false,
+			     FINDING("damaged-map", cause, "build it again"));
+	}
+}
+
+static bool is_static(const struct xp_elf *elf)
+{
+	Elf64_Phdr interpreter;
+
+	return !xp_elf_find_segment(elf, PT_INTERP, &interpreter) &&
+	       (elf->type == ET_EXEC || xp_elf_dynamic(elf, DT_FLAGS_1) & DF_1_PIE);
+}
+
+/* The loader ignores LD_PRELOAD when starting the program changes the user's rights. */
+static void check_privileges(struct xp_diagnosis *diagnosis, const struct xp_binary *binary)
+{
+	const struct stat *status = &binary->status;
+
+	if (status->st_mode & S_ISUID)
+		note(diagnosis, 0, status->st_uid != getuid(),
+		     FINDING("set-uid",
+			     "it is set-uid, so LD_PRELOAD and XRAY_OPTIONS are ignored for "
+			     "everyone but its owner",
+			     PRIVILEGED_FIX));
+	if (status->st_mode & S_ISGID && status->st_mode & S_IXGRP)
+		note(diagnosis, 0, status->st_gid != getgid(),
+		     FINDING("set-gid",
+			     "it is set-gid, so LD_PRELOAD and XRAY_OPTIONS are ignored for "
+			     "everyone with another group",
+			     PRIVILEGED_FIX));
+	if (getxattr(binary->path, "security.capability", NULL, 0) > 0)
+		note(diagnosis, 0, getuid() != 0,
+		     FINDING("capabilities",
+			     "it has file capabilities, so LD_PRELOAD and XRAY_OPTIONS are "
+			     "ignored for everyone but root",
+			     "trace a plain copy, made with cp, or remove them with setcap -r"));
+}
+
+static void check_program(struct xp_diagnosis *diagnosis)
+{
+	const struct xp_diagnosed_module *program = &diagnosis->modules[0];
+	const struct xp_elf *elf = &program->binary.elf;
+	bool has_any_sleds = false;
+
+	for (size_t i = 0; i < diagnosis->module_count; i++)
+		has_any_sleds |= diagnosis->modules[i].binary.sled_count > 0;
+
+	if (!xp_sled_ops_for(elf->machine))
+		note(diagnosis, 0, true,
+		     FINDING("machine",
+			     "it is for an unsupported machine: only its map can be read",
+			     "build it for x86-64, AArch64 or 32-bit ARM"));
+	if (elf->type != ET_EXEC && elf->type != ET_DYN)
+		note(diagnosis, 0, true,
+		     FINDING("not-linked", "it is neither a program nor a shared library",
+			     "link it, and check the result"));
+	if (!program->binary.sled_count)
+		note(diagnosis, 0, !has_any_sleds, explain_missing_map(&program->survey));
+	if (is_static(elf))
+		note(diagnosis, 0, true,
+		     FINDING("static", "it is statically linked, so LD_PRELOAD has no effect on it",
+			     "link it dynamically, without -static or -static-pie"));
+	check_privileges(diagnosis, &program->binary);
+}
+
+static void check_coverage(struct xp_diagnosis *diagnosis, size_t index)
+{
+	const struct xp_diagnosed_module *module = &diagnosis->modules[index];
+	const struct xp_survey *survey = &module->survey;
+	/* Unwind tables also count a runtime's functions, and a few of the start-up code's. */
+	uint32_t slack = survey->has_symbols ? survey->thumb_functions : 8;
+	bool is_count_usable = survey->has_symbols || !survey->has_llvm_runtime;
+
+	if (!module->binary.sled_count) {
+		if (index && survey->has_unlisted_sleds)
+			note(diagnosis, index, false, explain_missing_map(survey));
+		return;
+	}
+	if (is_count_usable && survey->functions > 2 * survey->functions_with_sleds + slack)
+		note(diagnosis, index, false,
+		     FINDING("threshold",
+			     "most of its functions have no sleds: by default clang leaves out "
+			     "those "
+			     "with no loop and fewer than 200 instructions",
+			     "compile every file with " SLED_FLAGS));
+	if (survey->thumb_functions)
+		note(diagnosis, index, false,
+		     FINDING("thumb",
+			     "some of its functions are Thumb code, which cannot have sleds",
+			     "compile those with clang -marm " SLED_FLAGS ", without -mthumb"));
+	if (!survey->has_symbols)
+		note(diagnosis, index, false,
+		     FINDING("stripped", "it is stripped, so only exported functions have names",
+			     "trace an unstripped build, or keep a separate debug file"));
+}
+
+const char *xp_diagnose(struct xp_diagnosis *diagnosis, const char *program)
+{
+	struct xp_binary binary;
+	char *path = xp_program_path(program);
+	const char *cause = xp_binary_open(&binary, path);
+
+	free(path);
+	*diagnosis = (struct xp_diagnosis){ 0 };
+	if (cause)
+		xp_binary_close(&binary);
+	else
+		cause = add_module(diagnosis, program, &binary);
+	if (cause)
+		return cause;
+
+	for (size_t i = 0; i < diagnosis->module_count; i++)
+		add_libraries(diagnosis, i);
+	check_program(diagnosis);
+	for (size_t i = 0; i < diagnosis->module_count; i++)
+		check_coverage(diagnosis, i);
+	return NULL;
+}
+
+const struct xp_finding *xp_diagnosis_obstacle(const struct xp_diagnosis *diagnosis)
+{
+	for (size_t i = 0; i < diagnosis->finding_count; i++) {
+		if (diagnosis->findings[i].prevents_tracing)
+			return &diagnosis->findings[i];
+	}
+	return NULL;
+}
+
+void xp_diagnosis_free(struct xp_diagnosis *diagnosis)
+{
+	for (size_t i = 0; i < diagnosis->module_count; i++) {
+		free(diagnosis->modules[i].name);
+		xp_binary_close(&diagnosis->modules[i].binary);
+	}
+	free(diagnosis->modules);
+	free(diagnosis->findings);
+}
+
+bool xp_explain_untraceable(const char *program)
+{
+	struct xp_diagnosis diagnosis;
+	const struct xp_finding *obstacle =
+		xp_diagnose(&diagnosis, program) ? NULL : xp_diagnosis_obstacle(&diagnosis);
+	bool found = obstacle;
+
+	if (found)
+		xp_say_obstacle(program, obstacle);
+	xp_diagnosis_free(&diagnosis);
+	return found;
+}
+
+void xp_say_obstacle(const char *program, const struct xp_finding *obstacle)
+{
+	xp_fail("%s cannot be traced: %s; %s", program, obstacle->problem, obstacle->fix);
+}

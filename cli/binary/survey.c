@@ -1,0 +1,182 @@
+#include "cli/binary/survey.h"
+
+#include "cli/support/memory.h"
+#include "patcher/bytes.h"
+#include "patcher/sled.h"
+
+#include <fnmatch.h>
+#include <stdlib.h>
+
+struct addresses {
+	uint64_t *items;
+	size_t count;
+	size_t capacity;
+};
+
+static void add(struct addresses *addresses, uint64_t address)
+{
+	XP_RESERVE(addresses->items, addresses->capacity, addresses->count + 1);
+	addresses->items[addresses->count++] = address;
+}
+
+static int compare(const void *a, const void *b)
+{
+	uint64_t left = *(const uint64_t *)a;
+	uint64_t right = *(const uint64_t *)b;
+
+	return (left > right) - (left < right);
+}
+
+static uint32_t count_distinct(struct addresses *addresses)
+{
+	uint32_t count = 0;
+
+	if (addresses->count)
+		qsort(addresses->items, addresses->count, sizeof(uint64_t), compare);
+	for (size_t i = 0; i < addresses->count; i++)
+		count += !i || addresses->items[i] != addresses->items[i - 1];
+	return count;
+}
+
+static bool matches_any(const char *const *globs, const char *name)
+{
+	while (*globs && fnmatch(*globs, name, 0) != 0)
+		globs++;
+	return *globs;
+}
+
+/* What the linker adds, and pieces of other functions. */
+static bool is_support_code(const char *name, const char *source_file)
+{
+	static const char *const names[] = { "__*",
+					     "_start",
+					     "_init",
+					     "_fini",
+					     "_dl_*",
+					     "*register_tm_clones",
+					     "frame_dummy",
+					     "call_weak_fn",
+					     "atexit",
+					     "*__xray*",
+					     "*__sanitizer*",
+					     "*.cold",
+					     "*.cold.*",
+					     "OUTLINED_FUNCTION_*",
+					     ".*",
+					     NULL };
+	static const char *const files[] = { "xray_*.cpp*", "sanitizer_*.cpp*", "crt*",
+					     "lse-init.*", NULL };
+
+	return matches_any(names, name) || matches_any(files, source_file);
+}
+
+static void list_symbols(const struct xp_elf *elf, struct addresses *all, struct addresses *thumb)
+{
+	struct xp_elf_symbols symbols = xp_elf_best_symbols(elf);
+	const char *source_file = "";
+
+	for (size_t i = 0; i < symbols.count; i++) {
+		Elf64_Sym symbol = xp_elf_symbol(elf, &symbols, i);
+		const char *name = xp_elf_string(&symbols.names, symbol.st_name);
+		bool is_local = ELF64_ST_BIND(symbol.st_info) == STB_LOCAL;
+
+		if (ELF64_ST_TYPE(symbol.st_info) == STT_FILE)
+			source_file = name;
+		if (ELF64_ST_TYPE(symbol.st_info) != STT_FUNC || symbol.st_shndx == SHN_UNDEF ||
+		    is_support_code(name, is_local ? source_file : ""))
+			continue;
+		add(all, symbol.st_value);
+		if (elf->machine == EM_ARM && symbol.st_value & 1)
+			add(thumb, symbol.st_value);
+	}
+}
+
+static uint32_t count_unwind_entries(const struct xp_elf *elf)
+{
+	/* Version 1, a 4-byte pointer to .eh_frame, and a 4-byte count. */
+	static const uint8_t usual_encoding[] = { 1, 0x1b, 0x03 };
+	Elf64_Phdr segment;
+
+	if (elf->machine == EM_ARM && xp_elf_find_segment(elf, PT_ARM_EXIDX, &segment))
+		return (uint32_t)(segment.p_filesz / 8);
+	if (!xp_elf_find_segment(elf, PT_GNU_EH_FRAME, &segment))
+		return 0;
+
+	const uint8_t *header = xp_elf_at_address(elf, segment.p_vaddr, 12, 0);
+
+	return header && !memcmp(header, usual_encoding, sizeof(usual_encoding))
+		       ? xp_get32(header + 8)
+		       : 0;
+}
+
+static void count_functions(struct xp_survey *survey, const struct xp_binary *binary)
+{
+	struct addresses all = { 0 };
+	struct addresses thumb = { 0 };
+
+	for (uint32_t i = 0; i < binary->sled_count; i++) {
+		if (!xp_sled_is_event(binary->sleds[i].entry.kind))
+			add(&all, binary->sleds[i].entry.function);
+	}
+	survey->functions_with_sleds = count_distinct(&all);
+	list_symbols(&binary->elf, &all, &thumb);
+	survey->functions = count_distinct(&all);
+	survey->thumb_functions = count_distinct(&thumb);
+	if (!survey->has_symbols) {
+		uint32_t unwound = count_unwind_entries(&binary->elf);
+
+		survey->functions = unwound >= survey->functions_with_sleds ? unwound : 0;
+	}
+	free(all.items);
+	free(thumb.items);
+}
+
+static bool segments_hold(const struct xp_elf *elf, uint32_t flags, const void *bytes, size_t size)
+{
+	for (unsigned i = 0; i < elf->segment_count; i++) {
+		Elf64_Phdr segment = xp_elf_segment(elf, i);
+		const uint8_t *contents = xp_elf_at_offset(elf, segment.p_offset, segment.p_filesz);
+
+		if (segment.p_type == PT_LOAD && (segment.p_flags & flags) == flags && contents &&
+		    memmem(contents, segment.p_filesz, bytes, size))
+			return true;
+	}
+	return false;
+}
+
+static bool section_holds(const struct xp_elf *elf, const char *name, const char *text)
+{
+	uint32_t index = xp_elf_find_section(elf, name);
+	Elf64_Shdr section = index ? xp_elf_section(elf, index) : (Elf64_Shdr){ 0 };
+	const uint8_t *contents = xp_elf_at_offset(elf, section.sh_offset, section.sh_size);
+
+	return contents && memmem(contents, section.sh_size, text, strlen(text));
+}
+
+/* By its messages, which survive stripping; programs that only use its API have neither. */
+static bool has_llvm_runtime(const struct xp_elf *elf)
+{
+	static const char option[] = "xray_logfile_base";
+	static const char tool[] = "SanitizerTool";
+
+	return segments_hold(elf, PF_R, option, sizeof(option)) &&
+	       segments_hold(elf, PF_R, tool, sizeof(tool));
+}
+
+struct xp_survey xp_survey(const struct xp_binary *binary)
+{
+	const struct xp_elf *elf = &binary->elf;
+	const struct xp_sled_ops *ops = xp_sled_ops_for(elf->machine);
+	struct xp_survey survey = {
+		.has_symbols = xp_elf_find_section(elf, ".symtab"),
+		.has_llvm_runtime = has_llvm_runtime(elf),
+		.has_unlisted_sleds = !binary->sled_count && ops &&
+				      segments_hold(elf, PF_X, ops->compiled, ops->compiled_size),
+		.names_only_gcc = section_holds(elf, ".comment", "GCC") &&
+				  !section_holds(elf, ".comment", "clang"),
+		.is_linked_by_gold = xp_elf_find_section(elf, ".note.gnu.gold-version"),
+	};
+
+	count_functions(&survey, binary);
+	return survey;
+}

@@ -1,0 +1,23 @@
+/* What one ELF file shows about how it was built. */
+#ifndef XP_CLI_BINARY_SURVEY_H
+#define XP_CLI_BINARY_SURVEY_H
+
+#include "cli/binary/binary.h"
+
+struct xp_survey {
+	uint32_t functions_with_sleds; /* entry or exit sleds: events alone do not count */
+	/* Without start-up code and compiler runtimes. 0 if it cannot be told. */
+	uint32_t functions;
+	uint32_t thumb_functions;
+	/* If not, the count is that of its unwind tables, start-up code and runtimes included. */
+	bool has_symbols;
+	bool has_llvm_runtime;
+	bool has_unlisted_sleds; /* there are sleds in its code, but no map */
+	bool names_only_gcc;	 /* as its compiler */
+	bool is_linked_by_gold;
+};
+
+/* @binary's map must have been read. */
+struct xp_survey xp_survey(const struct xp_binary *binary);
+
+#endif

@@ -1,0 +1,111 @@
+#include "cli/binary/symbols.h"
+#include "cli/commands/commands.h"
+#include "cli/support/output.h"
+#include "cli/support/yaml_scalar.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+static const char *output_path;
+static bool symbolize;
+static bool demangle = true;
+
+static const char *const kind_names[] = {
+	[XP_SLED_ENTRY] = "function-enter",
+	[XP_SLED_EXIT] = "function-exit",
+	[XP_SLED_TAIL] = "tail-exit",
+	[XP_SLED_ENTRY_WITH_ARGUMENT] = "log-args-enter",
+	[XP_SLED_CUSTOM_EVENT] = "custom-event",
+	[XP_SLED_TYPED_EVENT] = "typed-event",
+};
+
+/* The later of --demangle and --no-demangle wins. */
+static bool keep_mangled(const struct xp_flag *flag, const char *value)
+{
+	(void)flag;
+	(void)value;
+	demangle = false;
+	return true;
+}
+
+static const struct xp_flag flags[] = {
+	{ .name = "output",
+	  .letter = 'o',
+	  .value = "FILE",
+	  .type = XP_FLAG_TEXT,
+	  .target = &output_path,
+	  .help = "Write to FILE instead of standard output" },
+	{ .name = "symbolize",
+	  .letter = 's',
+	  .type = XP_FLAG_SWITCH,
+	  .target = &symbolize,
+	  .help = "Give each function's name" },
+	{ .name = "demangle",
+	  .type = XP_FLAG_SWITCH,
+	  .target = &demangle,
+	  .help = "Demangle the names (the default)" },
+	{ .name = "no-demangle",
+	  .type = XP_FLAG_CUSTOM,
+	  .set = keep_mangled,
+	  .help = "Leave the names mangled" },
+	{ 0 },
+};
+
+static void put_map(FILE *out, const struct xp_binary *binary)
+{
+	struct xp_llvm_symbols *symbols = symbolize ? xp_llvm_symbols_read(binary) : NULL;
+	char *name = NULL;
+
+	fputs("---\n", out);
+	for (uint32_t i = 0; i < binary->sled_count && !ferror(out); i++) {
+		const struct xp_binary_sled *sled = &binary->sleds[i];
+		const struct xp_map_entry *entry = &sled->entry;
+
+		if (symbols && (!i || sled->id != sled[-1].id)) {
+			free(name);
+			name = xp_llvm_function_name(symbols, entry->function, demangle);
+		}
+		fprintf(out,
+			"- { id: %" PRIu32 ", address: 0x%" PRIX64 ", function: 0x%" PRIX64
+			", kind: %s, always-instrument: %s, function-name: ",
+			sled->id, entry->sled, entry->function, kind_names[entry->kind],
+			entry->always_instrument ? "true" : "false");
+		xp_put_yaml(out, name ? name : "");
+		fprintf(out, ", version: %u }\n", entry->version);
+	}
+	fputs("...\n", out);
+	free(name);
+	xp_llvm_symbols_free(symbols);
+}
+
+static int run(int count, char **operands)
+{
+	struct xp_binary binary;
+	struct xp_output output;
+
+	if (count != 1)
+		return xp_usage_error("name one program or shared library");
+
+	bool is_done = xp_binary_load(&binary, operands[0]) && xp_output_open(&output, output_path);
+
+	if (is_done) {
+		put_map(output.file, &binary);
+		is_done = xp_output_commit(&output);
+	}
+	xp_binary_close(&binary);
+	return is_done ? XP_EXIT_DONE : XP_EXIT_FAILED;
+}
+
+const struct xp_command xp_command_extract = {
+	.name = "extract",
+	.summary = "Print a binary's instrumentation map, as llvm-xray does",
+	.usage = "[FLAG]... BINARY",
+	.description = "Lists every sled as YAML, byte for byte as llvm-xray extract does. Reads "
+		       "programs and shared libraries for x86-64, AArch64, 32-bit ARM and ppc64le, "
+		       "also with typed-event sleds or without section headers.",
+	.flags = { flags },
+	.examples = { { "xray-trace extract -s ./app",
+			"List the sleds with their functions' names" } },
+	.single_dash_flags = true,
+	.run = run,
+};
