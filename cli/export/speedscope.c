@@ -24,6 +24,7 @@ struct speedscope {
 	struct profile *profiles;
 	size_t profile_count, profile_capacity;
 	struct xp_spool events;
+	bool has_profile; /* one has been written */
 	/* While a list is being written. */
 	const char *separator;
 	uint64_t now_ns;
@@ -57,13 +58,13 @@ static void start_profile(struct speedscope *scope, const char *type, char *name
 {
 	struct xp_buffer *out = &scope->text;
 
-	xp_buffer_text(out, "{\"type\":");
+	xp_buffer_text(out, scope->has_profile ? ",\n{\"type\":" : "{\"type\":");
 	xp_buffer_json(out, type);
 	xp_buffer_text(out, ",\"name\":");
 	xp_buffer_json(out, name);
 	xp_buffer_text(out, ",\"unit\":\"nanoseconds\",\"startValue\":0,\"endValue\":");
 	xp_buffer_decimal(out, end_ns);
-	scope->export->has_calls = true;
+	scope->has_profile = true;
 	free(name);
 }
 
@@ -112,7 +113,6 @@ static void put_evented_profile(struct speedscope *scope, const struct xp_lane *
 	const struct xp_thread *thread = &trace->threads[lane->thread];
 	char *name = xp_lane_name(trace, lane);
 
-	xp_buffer_text(&scope->text, scope->export->has_calls ? ",\n" : "");
 	start_profile(scope, "evented",
 		      xp_formatted("%s (pid %u, tid %u)", name, thread->pid, thread->tid),
 		      lane->last_ns - trace->start_ns);
@@ -213,6 +213,7 @@ bool xp_export_speedscope(struct xp_export *export)
 	xp_buffer_json(&scope.text, title);
 	xp_buffer_text(&scope.text, ",\n\"profiles\":[");
 	done = trace->path_count ? put_sampled_profile(&scope) : put_evented_profiles(&scope);
+	export->has_calls = scope.has_profile;
 	put_frames(&scope);
 	xp_export_flush(export, &scope.text);
 
