@@ -11,7 +11,7 @@ list(FILTER sources EXCLUDE REGEX "/cli/commands/[^/]*$")
 add_library(xp_cli STATIC ${sources})
 target_link_libraries(xp_cli PUBLIC xp_logfmt xp_syntax PkgConfig::LIBDW ZLIB::ZLIB "${IBERTY_LIBRARY}" m)
 
-target_link_libraries(xp_cli PUBLIC xp_options)
+target_link_libraries(xp_cli PUBLIC xp_options xp_demangler)
 target_link_libraries(xp_cli PUBLIC xp_map ${CMAKE_DL_LIBS})
 
 # "record" finds the library by a relative path, so that an installed tree can be moved.

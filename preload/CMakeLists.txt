@@ -32,6 +32,8 @@ endif()
 add_library(xp_selection STATIC selection.c)
 target_link_libraries(xp_selection PUBLIC xp_options xp_demangler)
 
+add_library(xp_control_protocol STATIC control_protocol.c)
+
 # These can run between a sled and xp_cpu_call.
 set(before_vectors_are_saved events.c gate.c lock.c process.c signals.c strings.c thread.c)
 set_source_files_properties(${before_vectors_are_saved} session.c clock.c
@@ -48,6 +50,9 @@ add_custom_command(
 add_library(xray_preload SHARED exports.map ${before_vectors_are_saved}
   block.c
   clock.c
+  control.c
+  control_reply.c
+  control_server.c
   descriptor.c
   family.c
   fork.c
@@ -57,11 +62,13 @@ add_library(xray_preload SHARED exports.map ${before_vectors_are_saved}
   open_frames.c
   output.c
   process_chunk.c
+  program_requests.c
   readable.c
   say.c
   session.c
   stack_bounds.c
   start.c
+  steering.c
   storage.c
   stream.c
   stream_life.c
@@ -70,7 +77,7 @@ add_library(xray_preload SHARED exports.map ${before_vectors_are_saved}
   trace_path.c
   wishes.c
 )
-target_link_libraries(xray_preload PRIVATE xp_trampolines xp_patcher xp_selection)
+target_link_libraries(xray_preload PRIVATE xp_trampolines xp_patcher xp_selection xp_control_protocol)
 # On Arm the stack protector's guard would make the loader a second dependency.
 target_compile_options(xray_preload PRIVATE -fno-stack-protector -U_FORTIFY_SOURCE)
 target_link_options(xray_preload PRIVATE

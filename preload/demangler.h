@@ -21,7 +21,7 @@ static inline bool xp_is_mangled(const char *symbol)
 	return symbol[0] == '_' && (symbol[1] == 'Z' || symbol[1] == 'R');
 }
 
-/* Return: false if @symbol is not mangled, or it or its name is too long. */
-bool xp_demangle_into(char name[XP_DEMANGLED_MAX], const char *symbol, bool with_parameters);
+/* Return: 0; -E2BIG if @symbol or its name is past a limit; else -EINVAL. */
+int xp_demangle_into(char name[XP_DEMANGLED_MAX], const char *symbol, bool with_parameters);
 
 #endif

@@ -4,6 +4,8 @@
 #include "preload/option_value.h"
 #include "preload/units.h"
 
+static const char mode_names[][8] = { "stream", "ring", "profile" };
+
 static void reset_table(struct xp_options *options, const struct xp_option_table *table)
 {
 	for (size_t i = 0; i < table->count; i++)
@@ -45,6 +47,13 @@ enum xp_llvm_mode xp_options_llvm_mode(const struct xp_options *options)
 	return XP_LLVM_MODE_NONE;
 }
 
+const char *xp_options_mode_name(const struct xp_options *options)
+{
+	enum xp_llvm_mode llvm_mode = xp_options_llvm_mode(options);
+
+	return llvm_mode ? xp_option_tables[llvm_mode].mode_name : mode_names[options->mode];
+}
+
 /* Return: the name of an option that is set and means something only in a ring, or NULL. */
 static const char *ring_option(const struct xp_options *options)
 {
@@ -63,9 +72,8 @@ static const char *per_call_option(const struct xp_options *options)
 
 static bool check_mode(const struct xp_options *options, xp_options_say *say, void *context)
 {
-	static const char names[][8] = { "stream", "ring", "profile" };
 	enum xp_llvm_mode llvm_mode = xp_options_llvm_mode(options);
-	const char *mode = names[options->mode];
+	const char *mode = mode_names[options->mode];
 	/* "xray-trace ctl start" may yet choose the mode. */
 	bool undecided = options->control && !options->patch && !options->patch_premain &&
 			 !xp_options_given(options, "mode");

@@ -106,6 +106,9 @@ bool xp_options_load_mode(struct xp_options *options, enum xp_llvm_mode mode,
 /* The mode that xray_mode or one of its old spellings chooses. */
 enum xp_llvm_mode xp_options_llvm_mode(const struct xp_options *options);
 
+/* "stream", "ring" or "profile", or the name of LLVM's mode if one is chosen. */
+const char *xp_options_mode_name(const struct xp_options *options);
+
 /* Was this option of XRAY_OPTIONS set, rather than left at its default? */
 bool xp_options_given(const struct xp_options *options, const char *name);
 

@@ -8,7 +8,18 @@
 #include <string.h>
 #include <unistd.h>
 
+#define PREFIX "xray_preload: "
+
 static struct xp_stat standard_error;
+static __thread struct diversion {
+	void (*listener)(void *context, const char *line);
+	void *context;
+} diversion __attribute__((tls_model("initial-exec")));
+
+void xp_say_divert(void (*listener)(void *context, const char *line), void *context)
+{
+	diversion = (struct diversion){ listener, context };
+}
 
 void xp_say_init(void)
 {
@@ -29,7 +40,7 @@ void xp_say(const char *format, ...)
 	char line[PIPE_BUF];
 	struct xp_signal_hold hold;
 	va_list arguments;
-	size_t length = xp_format(line, sizeof(line), "xray_preload: ");
+	size_t length = xp_format(line, sizeof(line), PREFIX);
 
 	va_start(arguments, format);
 	length += xp_vformat(line + length, sizeof(line) - length, format, arguments);
@@ -41,6 +52,10 @@ void xp_say(const char *format, ...)
 	for (size_t i = 0; i < length; i++)
 		if ((unsigned char)line[i] < ' ' || line[i] == '\x7f')
 			line[i] = '?';
+	if (diversion.listener) {
+		diversion.listener(diversion.context, line + strlen(PREFIX));
+		return;
+	}
 	line[length++] = '\n';
 
 	xp_signals_hold(&hold);

@@ -88,7 +88,7 @@ static void demangle_on_own_stack(void *argument)
 	struct xp_selection *selection = argument;
 	int saved_errno = errno;
 
-	selection->demangled = xp_demangle_into(selection->name, selection->symbol, true);
+	selection->demangled = !xp_demangle_into(selection->name, selection->symbol, true);
 	errno = saved_errno;
 }
 

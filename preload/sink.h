@@ -47,6 +47,11 @@ struct xp_sink {
 	void (*tick)(uint64_t ticks);
 	/* The session has stopped, and every stream has ended. */
 	void (*close)(void);
+	/*
+	 * Save a copy of what there is now, and put its name in @path, of PATH_MAX bytes. Context:
+	 * the session lock, outside the gate. Return: 0, or a negative errno, having said why.
+	 */
+	int (*snapshot)(char *path);
 
 	/* Begin every block with the open calls, and not only where that costs under 1%. */
 	bool checkpoints_every_block;

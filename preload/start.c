@@ -1,9 +1,11 @@
 #include "preload/start.h"
 
+#include "preload/control.h"
 #include "preload/loaded.h"
 #include "preload/process.h"
 #include "preload/say.h"
 #include "preload/session.h"
+#include "preload/steering.h"
 #include "preload/thread.h"
 
 #include <errno.h>
@@ -11,7 +13,7 @@
 #include <sys/auxv.h>
 #include <unistd.h>
 
-static bool started, usable;
+static bool started, usable, wants_control;
 
 /* Not getenv: a shell defines its own, which does not work yet. */
 static const char *variable(const char *name)
@@ -32,6 +34,8 @@ static void act_on(const char *text)
 	if (!xp_options_load(&options, NULL, environ, xp_say_line, NULL))
 		return;
 
+	xp_steering_init(&options, text);
+	wants_control = options.control;
 	if (options.help)
 		xp_options_help(xp_say_line, NULL);
 	if (options.patch || options.patch_premain)
@@ -91,5 +95,10 @@ void __gmon_start__(void)
 
 __attribute__((constructor)) static void on_load(void)
 {
-	xp_start();
+	int saved_errno = errno;
+
+	/* Not in the load hook, which may run before libc can make a thread. */
+	if (xp_start() && wants_control)
+		xp_control_start();
+	errno = saved_errno;
 }

@@ -1,8 +1,12 @@
 /* xray-trace record: run a program with the library preloaded. */
+#include "cli/binary/diagnosis.h"
+#include "cli/binary/needed.h"
 #include "cli/commands/commands.h"
+#include "cli/launch/attach.h"
 #include "cli/launch/child.h"
 #include "cli/launch/library.h"
 #include "cli/launch/option_flags.h"
+#include "cli/launch/remote.h"
 #include "cli/launch/results.h"
 #include "cli/support/memory.h"
 #include "cli/support/message.h"
@@ -13,10 +17,15 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+static const char *pid_text;
+static uint64_t duration_ns;
 static const char *library;
 static struct xp_options options;
 
 static const struct xp_flag flags[] = {
+	{ "pid", "PID", "Trace this running program", XP_FLAG_TEXT, &pid_text, .letter = 'p' },
+	{ "duration", "TIME", "With --pid: stop after this long", XP_FLAG_TIME,
+	  .target = &duration_ns },
 	{ "library", "PATH", "Preload this libxray_preload.so, not the one that came with the tool",
 	  XP_FLAG_TEXT, .target = &library },
 	{ 0 },
@@ -89,39 +98,56 @@ static void explain_no_trace(const char *program)
 		return;
 	}
 	xp_warn("nothing was traced");
-	(void)program;
+	if (!xp_explain_untraceable(program))
+		xp_inform("if no message above says why, no code built with clang "
+			  "-fxray-instrument was run; "
+			  "'xray-trace check' examines a binary");
 }
 
-static void summarize(const char *command, struct timespec began, int status)
+static void summarize(const char *program, struct timespec began, int status)
 {
 	struct xp_results results = { 0 };
-	char *program = xp_child_locate(command);
+	char *path = xp_program_path(program);
 
 	if (WIFSIGNALED(status))
-		xp_inform("%s was ended by signal %d (%s)", command, WTERMSIG(status),
+		xp_inform("%s was ended by signal %d (%s)", program, WTERMSIG(status),
 			  strsignal(WTERMSIG(status)));
 	xp_results_find(&results, &options, began);
-	xp_results_tell(&results, program, WIFSIGNALED(status));
+	xp_results_tell(&results, path, WIFSIGNALED(status));
 	if (!results.count && !results.streamed)
 		explain_no_trace(program);
 	xp_results_free(&results);
-	free(program);
+	free(path);
 }
 
-static int run(int count, char **operands)
+static int launch(char **command)
 {
 	struct timespec began;
 	int status;
 
-	if (!count)
-		return xp_usage_error("record needs a program to run, or --pid");
 	if (!export_options())
 		return XP_EXIT_USAGE;
 	clock_gettime(CLOCK_REALTIME_COARSE, &began);
-	if (!xp_preload_library(library) || !xp_child_run(operands, &status))
+	if (!xp_preload_library(library) || !xp_child_run(command, &status))
 		return XP_EXIT_FAILED;
-	summarize(operands[0], began, status);
+	summarize(command[0], began, status);
 	return xp_child_imitate(status);
+}
+
+static int run(int count, char **operands)
+{
+	pid_t pid;
+
+	if (count && pid_text)
+		return xp_usage_error("record takes a program to run or --pid, not both");
+	if (xp_flag_given("duration") && !pid_text)
+		return xp_usage_error("--duration needs --pid");
+	if (xp_flag_given("duration") && !duration_ns)
+		return xp_usage_error("--duration needs a time above 0");
+	if (pid_text)
+		return xp_remote_parse_pid(pid_text, &pid) ? xp_attach_and_record(pid, duration_ns)
+							   : XP_EXIT_USAGE;
+	return count ? launch(operands) : xp_usage_error("record needs a program to run, or --pid");
 }
 
 const struct xp_command xp_command_record = {

@@ -5,12 +5,10 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <paths.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/prctl.h>
-#include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -115,25 +113,4 @@ int xp_child_imitate(int status)
 	sigprocmask(SIG_UNBLOCK, &only, NULL);
 	raise(WTERMSIG(status));
 	return SIGNAL_STATUS_BASE + WTERMSIG(status);
-}
-
-char *xp_child_locate(const char *name)
-{
-	const char *folders = getenv("PATH");
-	struct stat file;
-
-	if (strchr(name, '/'))
-		return xp_strdup(name);
-	for (folders = folders ? folders : _PATH_DEFPATH;; folders++) {
-		int length = (int)strcspn(folders, ":");
-		char *path =
-			xp_formatted("%.*s/%s", length ? length : 1, length ? folders : ".", name);
-
-		if (!access(path, X_OK) && !stat(path, &file) && S_ISREG(file.st_mode))
-			return path;
-		free(path);
-		folders += length;
-		if (!*folders)
-			return NULL;
-	}
 }

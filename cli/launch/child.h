@@ -13,7 +13,4 @@ bool xp_child_run(char **command, int *status);
 /* Die of the signal that ended the child, if one did. Return: the child's exit status. */
 int xp_child_imitate(int status);
 
-/* Return: the file that exec would run for @name, allocated, or NULL. */
-char *xp_child_locate(const char *name);
-
 #endif

@@ -15,3 +15,4 @@ function(xp_fuzz_target name)
 endfunction()
 
 xp_fuzz_target(options xp_options)
+xp_fuzz_target(control xp_control_protocol)

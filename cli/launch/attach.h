@@ -1,0 +1,17 @@
+/* Starting a trace in a program that is already running. */
+#ifndef XP_CLI_LAUNCH_ATTACH_H
+#define XP_CLI_LAUNCH_ATTACH_H
+
+#include <stdint.h>
+#include <sys/types.h>
+
+/*
+ * Return: the option text for a start, allocated: @typed, then the flags, with paths made
+ * absolute. NULL after a usage error.
+ */
+char *xp_attach_options(const char *typed);
+
+/* Trace for @duration_ns, or if that is 0 until a signal comes. Return: the exit status. */
+int xp_attach_and_record(pid_t pid, uint64_t duration_ns);
+
+#endif

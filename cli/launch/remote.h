@@ -1,0 +1,32 @@
+/* The client's end of the control socket; see preload/control_protocol.h. */
+#ifndef XP_CLI_LAUNCH_REMOTE_H
+#define XP_CLI_LAUNCH_REMOTE_H
+
+#include "preload/control_protocol.h"
+
+#include <stdbool.h>
+#include <sys/types.h>
+
+struct xp_remote {
+	pid_t pid;
+	int fd;
+	bool hung_up;
+	size_t reply_size;
+	char reply[XP_CONTROL_REPLY_MAX + 1]; /* the latest, a NUL after each line */
+};
+
+/* Return: false after a usage error. */
+bool xp_remote_parse_pid(const char *text, pid_t *pid);
+
+/* Return: false, having said why and how to start the program so that it can be reached. */
+bool xp_remote_connect(struct xp_remote *remote, pid_t pid);
+
+/* Send a request and print what the program says. Return: false, having said why, if it failed. */
+bool xp_remote_ask(struct xp_remote *remote, const char *verb, const char *options);
+
+/* Return: the value of @key in the latest reply, or "". */
+const char *xp_remote_value(const struct xp_remote *remote, const char *key);
+
+void xp_remote_close(struct xp_remote *remote);
+
+#endif

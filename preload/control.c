@@ -1,0 +1,98 @@
+#include "preload/control.h"
+
+#include "preload/control_server.h"
+#include "preload/say.h"
+#include "preload/session.h"
+
+#include <dlfcn.h>
+#include <errno.h>
+#include <pthread.h>
+#include <signal.h>
+#include <stdatomic.h>
+#include <sys/prctl.h>
+
+/* glibc's own count, which it keeps for debuggers. NULL with another libc. */
+static const volatile unsigned *thread_count;
+static pthread_key_t main_thread_key;
+static atomic_bool main_thread_has_left;
+static sigset_t program_mask;
+
+static void on_main_thread_exit(void *unused)
+{
+	(void)unused;
+	main_thread_has_left = true;
+}
+
+/* After pthread_exit() in main, the last thread to leave ends the process. We must not outstay it.
+ */
+static bool is_needed(void)
+{
+	return thread_count ? *thread_count > 1 : !main_thread_has_left;
+}
+
+static void *serve(void *unused)
+{
+	prctl(PR_SET_NAME, "xray-control");
+	while (is_needed())
+		xp_control_serve();
+	xp_control_close();
+	/* The program's exit handlers now run on this thread. */
+	if (thread_count)
+		pthread_sigmask(SIG_SETMASK, &program_mask, NULL);
+	return unused;
+}
+
+static void spawn(void)
+{
+	pthread_t thread;
+	sigset_t all;
+	int error = xp_control_listen();
+
+	if (!error) {
+		/* Through libc, which keeps open the signal by which setuid() reaches each thread.
+		 */
+		sigfillset(&all);
+		pthread_sigmask(SIG_SETMASK, &all, &program_mask);
+		error = -pthread_create(&thread, NULL, serve, NULL);
+		pthread_sigmask(SIG_SETMASK, &program_mask, NULL);
+	}
+	if (error) {
+		xp_say("control=1: cannot listen for xray-trace ctl: %s", xp_error_text(error));
+		xp_control_close();
+		return;
+	}
+	pthread_detach(thread);
+	main_thread_has_left = false;
+	if (!thread_count)
+		pthread_setspecific(main_thread_key, &main_thread_key);
+}
+
+static void in_child(void)
+{
+	int saved_errno = errno;
+
+	/* This also ends a leased session, as nobody would ever end it here. */
+	xp_control_close();
+	spawn();
+	errno = saved_errno;
+}
+
+void xp_control_start(void)
+{
+	thread_count = dlsym(RTLD_DEFAULT, "__nptl_nthreads");
+	if (!thread_count) {
+		dlerror();
+		pthread_key_create(&main_thread_key, on_main_thread_exit);
+	}
+
+	/*
+	 * A child's handlers run in the order of registration. Ours needs the tracer's to have run,
+	 * and those of the program's allocator, which pthread_create() has woken by then.
+	 */
+	if (xp_session_lock()) {
+		xp_runtime_init();
+		xp_session_unlock();
+	}
+	spawn();
+	pthread_atfork(NULL, NULL, in_child);
+}

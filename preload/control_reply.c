@@ -1,0 +1,107 @@
+#include "preload/control_reply.h"
+
+#include "preload/modules.h"
+#include "preload/output.h"
+#include "preload/say.h"
+#include "preload/session.h"
+#include "preload/steering.h"
+#include "preload/text.h"
+#include "preload/wishes.h"
+
+#include <string.h>
+
+/* Messages may fill this much, which leaves room for the longest of them and for two paths. */
+#define MESSAGES_MAX (XP_CONTROL_REPLY_MAX - 4 * PATH_MAX)
+
+static void add(struct xp_control_reply *reply, const char *key, const char *value)
+{
+	char *line = reply->text + reply->length;
+	size_t length = xp_format(line, sizeof(reply->text) - reply->length, "%s %.*s\n", key,
+				  PATH_MAX, value);
+
+	for (char *at = line; (at = memchr(at, '\n', (size_t)(line + length - 1 - at)));)
+		*at = '?';
+	reply->length += length;
+}
+
+static void add_message(void *context, const char *line)
+{
+	struct xp_control_reply *reply = context;
+
+	if (reply->length < MESSAGES_MAX)
+		add(reply, XP_CONTROL_SAY, line);
+}
+
+static void describe_session(struct xp_control_reply *reply)
+{
+	const struct xp_options *options = xp_session_options();
+	enum xp_llvm_mode llvm_mode = xp_options_llvm_mode(options);
+
+	if (!xp_session_is_running())
+		return;
+	add(reply, XP_CONTROL_MODE, xp_options_mode_name(options));
+	if (llvm_mode == XP_LLVM_MODE_NONE && xp_session_is_open())
+		add(reply, XP_CONTROL_FILE, xp_output_path());
+}
+
+static bool start(const char *options)
+{
+	if (!xp_steer_start(options))
+		return false;
+	if (!xp_module_count())
+		xp_say("no code with sleds is loaded yet; was it built with -fxray-instrument?");
+	/* Now, while someone is reading, though an object loaded later may yet bring a match. */
+	if (xp_session_lock()) {
+		xp_wishes_warn_unmatched();
+		xp_session_unlock();
+	}
+	return true;
+}
+
+static bool snapshot(struct xp_control_reply *reply)
+{
+	char path[PATH_MAX];
+
+	if (!xp_steer_snapshot(path))
+		return false;
+	add(reply, XP_CONTROL_SNAPSHOT, path);
+	return true;
+}
+
+static bool carry_out(struct xp_control_reply *reply, const struct xp_control_request *request)
+{
+	switch (request->verb) {
+	case XP_VERB_START:
+	case XP_VERB_LEASE:
+		return start(request->options);
+	case XP_VERB_STOP:
+		describe_session(reply);
+		return xp_steer_stop() || !xp_session_is_running();
+	case XP_VERB_SNAPSHOT:
+		return snapshot(reply);
+	default:
+		return true;
+	}
+}
+
+bool xp_control_obey(struct xp_control_reply *reply, const struct xp_control_request *request)
+{
+	reply->length = 0;
+	xp_say_divert(add_message, reply);
+
+	bool done = carry_out(reply, request);
+
+	xp_say_divert(NULL, NULL);
+	if (request->verb != XP_VERB_STOP)
+		describe_session(reply);
+	add(reply, XP_CONTROL_STATE, xp_session_is_running() ? "tracing" : "stopped");
+	add(reply, XP_CONTROL_RESULT, done ? "done" : "failed");
+	return done;
+}
+
+void xp_control_refuse(struct xp_control_reply *reply, const char *why)
+{
+	reply->length = 0;
+	add(reply, XP_CONTROL_SAY, why);
+	add(reply, XP_CONTROL_RESULT, "failed");
+}

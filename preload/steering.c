@@ -1,0 +1,107 @@
+#include "preload/steering.h"
+
+#include "patcher/sys.h"
+#include "preload/say.h"
+#include "preload/session.h"
+#include "preload/text.h"
+
+#include <bsd/string.h>
+#include <errno.h>
+#include <stdatomic.h>
+#include <sys/auxv.h>
+#include <unistd.h>
+
+#define TEXT_MAX 4096
+
+static const struct xp_options *base;
+/* A copy: programs write their titles over the environment. */
+static char base_text[TEXT_MAX];
+static atomic_uint starts;
+
+struct wish {
+	struct xp_options options;
+	char text[2 * TEXT_MAX];
+};
+
+void xp_steering_init(const struct xp_options *options, const char *text)
+{
+	base = options;
+	strlcpy(base_text, text, sizeof(base_text));
+}
+
+static bool read_wish(struct wish *wish, const char *text)
+{
+	struct xp_options *options = &wish->options;
+
+	if (base)
+		*options = *base;
+	else
+		xp_options_init(options);
+	/* So that the program's ring_size= does not contradict a start in another mode. */
+	options->given = 0;
+	xp_format(wish->text, sizeof(wish->text), "%s%s%s", base_text,
+		  *base_text && *text ? " " : "", text);
+	if (!xp_options_parse(options, text, xp_say_line, NULL))
+		return false;
+	options->patch = true;
+	return xp_options_load_mode(options, xp_options_llvm_mode(options),
+				    getauxval(AT_SECURE) ? NULL : environ, NULL, xp_say_line,
+				    NULL) &&
+	       xp_options_check(options, xp_say_line, NULL);
+}
+
+static bool explain(int error, const char *already)
+{
+	if (error == -EALREADY)
+		xp_say("%s", already);
+	else if (error == -EDEADLK)
+		xp_say("tracing cannot be steered from a signal handler that interrupted the "
+		       "tracer");
+	return !error;
+}
+
+bool xp_steer_start(const char *text)
+{
+	struct wish *wish = xp_pages_alloc(sizeof(*wish));
+
+	if (!wish) {
+		xp_say("out of memory");
+		return false;
+	}
+
+	bool started =
+		read_wish(wish, text) && explain(xp_session_start(&wish->options, wish->text),
+						 "tracing is on already; stop it first");
+
+	starts += started;
+	xp_pages_free(wish, sizeof(*wish));
+	return started;
+}
+
+bool xp_steer_stop(void)
+{
+	return explain(xp_session_stop(), "tracing is off already");
+}
+
+bool xp_steer_snapshot(char path[PATH_MAX])
+{
+	bool saved = false;
+
+	if (!xp_session_lock())
+		return explain(-EDEADLK, "");
+	if (!xp_session_is_running())
+		xp_say("there is nothing to save: tracing is off");
+	else if (!xp_session_is_open())
+		xp_say("there is nothing to save: this process has made no traced call yet");
+	else if (!xp_session_sink()->snapshot)
+		xp_say("a snapshot needs mode=ring or mode=profile");
+	else
+		saved = xp_session_sink()->snapshot(path) == 0;
+	xp_session_unlock();
+	return saved;
+}
+
+unsigned xp_steering_starts(void)
+{
+	return starts;
+}

@@ -1,0 +1,261 @@
+"""control=1, xray-trace ctl and record --pid."""
+
+import os
+import re
+import shutil
+import signal
+import socket
+import tempfile
+import time
+from pathlib import Path
+
+import pytest
+from target import need
+
+NOBODY = 65534
+REQUEST = "work/handle_request/step"
+
+
+class Server:
+    """test/programs/steered.c, running."""
+
+    def __init__(self, xp, options="control=1", *arguments):
+        self.xp = xp
+        self.process = xp.start(xp.compile("steered.c"), *arguments, options=options)
+        self.pid = self.process.pid
+        assert self.process.stdout.readline() == "ready\n"
+
+    def ask(self, line):
+        self.process.stdin.write(line + "\n")
+        self.process.stdin.flush()
+        return self.process.stdout.readline().strip()
+
+    def ctl(self, *arguments, status=0):
+        return self.xp.tool("ctl", self.pid, *arguments, status=status)
+
+    def status(self):
+        return self.xp.json("ctl", self.pid, "status")[0]
+
+    def record(self, *arguments):
+        client = self.xp.start_host(self.xp.tool_path, "record", "--pid", self.pid, *arguments)
+        assert "tracing process" in client.stderr.readline()
+        return client
+
+    def connect(self):
+        name = re.search(rf"@(xray-preload\.{self.pid}\.\w+)", Path("/proc/net/unix").read_text())
+        client = socket.socket(socket.AF_UNIX)
+        client.settimeout(60)
+        client.connect("\0" + name[1])
+        return client
+
+    def end(self):
+        assert self.xp.finish(self.process).stderr == ""
+
+
+def exchange(client, request):
+    client.sendall(request)
+    reply = b""
+    while not reply.endswith(b"\0") and (part := client.recv(4096)):
+        reply += part
+    return reply.decode()
+
+
+def eventually(condition):
+    deadline = time.monotonic() + 60
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.01)
+
+
+def callees(calls):
+    return {path.rsplit("/", 1)[-1] for path in calls}
+
+
+def test_start_and_stop(xp):
+    server = Server(xp)
+    assert server.status()["state"] == "stopped"
+    assert server.ask("patched") == "0"
+    assert xp.traces() == []
+
+    server.ctl("start", "-o", "a.xray")
+    assert server.ask("patched") == "1"
+    assert server.status() == {
+        "pid": server.pid,
+        "state": "tracing",
+        "mode": "stream",
+        "file": str(xp.dir / "a.xray"),
+    }
+    assert "on already" in server.ctl("start", status=1).stderr
+    assert "mode=ring" in server.ctl("snapshot", status=1).stderr
+    server.ask("work")
+    assert "wrote a.xray" in server.ctl("stop").stderr
+    assert server.ask("patched") == "0"
+    assert "off already" in server.ctl("stop").stderr
+    assert xp.json("info", "a.xray")["complete"]
+    assert xp.calls("a.xray")[REQUEST] >= 100
+
+    server.ctl("start", "file=b.xray", "exclude=step")
+    server.ask("work")
+    server.ctl("stop")
+    assert callees(xp.calls("b.xray")) == {"handle_request"}
+    server.end()
+
+
+def test_a_refused_start_is_told_to_the_client_and_changes_nothing(xp):
+    server = Server(xp)
+    assert "clock" in server.ctl("start", "clock=slow", status=2).stderr
+    assert "needs mode=ring" in server.ctl("start", "--trigger", "step>1s", status=1).stderr
+    assert "no/such" in server.ctl("start", "-o", "no/such/a.xray", status=1).stderr
+    assert server.ask("patched") == "0"
+    assert "'start'" in server.ctl("strat", status=2).stderr
+    server.end()
+
+
+def test_record_for_a_duration(xp):
+    server = Server(xp)
+    result = xp.tool("record", "--pid", server.pid, "--duration", "200ms", "-o", "live.xray")
+    assert "xray-trace report live.xray" in result.stderr
+    assert server.ask("patched") == "0"
+    assert xp.json("info", "live.xray")["complete"]
+    server.end()
+
+
+@pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])
+def test_ending_the_client_unpatches(xp, ending):
+    server = Server(xp)
+    client = server.record("-o", "live.xray")
+    server.ask("work")
+    client.send_signal(ending)
+    xp.finish(client, status=-ending if ending == signal.SIGKILL else 0)
+    eventually(lambda: server.status()["state"] == "stopped")
+    assert server.ask("patched") == "0"
+    assert xp.calls("live.xray")[REQUEST] >= 100
+    server.end()
+
+
+def test_a_stale_client_leaves_a_later_session_alone(xp):
+    server = Server(xp)
+    client = server.record("-o", "a.xray")
+    server.ctl("stop")
+    server.ctl("start", "-o", "b.xray")
+    client.terminate()
+    xp.finish(client)
+    assert server.status()["state"] == "tracing"
+    server.end()
+
+
+def test_the_program_ends_while_recorded(xp):
+    server = Server(xp)
+    client = server.record("-o", "live.xray")
+    server.ask("work")
+    server.end()
+    assert xp.finish(client).returncode == 0
+    assert xp.calls("live.xray")[REQUEST] >= 100
+
+
+def test_an_unreachable_process_gets_advice(xp):
+    server = Server(xp, "")
+    assert "control=1" in server.ctl("status", status=1).stderr
+    server.end()
+    result = xp.tool("record", "--pid", server.pid, "--duration", "1s", status=1)
+    assert "no process" in result.stderr and "control=1" in result.stderr
+
+
+def test_malformed_and_stalled_clients_do_no_harm(xp):
+    server = Server(xp)
+    recorder = server.record("-o", "live.xray")
+    stalled = [server.connect() for _ in range(40)]
+    stalled[-1].sendall(b"xray-control 1 sto")
+    xp.keep_seed("control", b"xray-control 1 start\nmode=ring\0")
+    for request in [
+        b"GET / HTTP/1.0\r\n\r\n",
+        b"\0",
+        b"xray-control 2 stop\n\0",
+        b"xray-control 1 stop\0",
+        b"xray-control 1 halt\n\0",
+        b"xray-control 1 stop\nfile=x\0",
+        b"xray-control 1 start\n".ljust(81920, b"a"),
+    ]:
+        with server.connect() as client:
+            assert "malformed" in exchange(client, request)
+    assert server.status()["state"] == "tracing"
+    recorder.terminate()
+    xp.finish(recorder)
+    for client in stalled:
+        client.close()
+    server.end()
+
+
+@pytest.mark.skipif(os.getuid() != 0, reason="only root can run the tool as another user")
+def test_only_the_same_user_and_root_are_obeyed(xp):
+    server = Server(xp)
+    with tempfile.TemporaryDirectory() as folder:
+        os.chmod(folder, 0o755)
+        tool = shutil.copy(xp.tool_path, folder)
+
+        def status_as(user, status):
+            become = [need("setpriv"), f"--reuid={user}", f"--regid={user}", "--clear-groups"]
+            command = [*become, tool, "ctl", server.pid, "status"]
+            return xp.host(*command, status=status, env={"ASAN_OPTIONS": "detect_leaks=0"})
+
+        assert "permission denied" in status_as(NOBODY, 1).stderr
+        assert server.ask("nobody") == "0"
+        assert "stopped" in status_as(NOBODY, 0).stdout
+        assert "permission denied" in status_as(NOBODY - 1, 1).stderr
+        assert server.status()["state"] == "stopped"
+
+
+def test_survives_the_reuse_of_its_descriptor(xp):
+    server = Server(xp)
+    server.ask("reuse")
+    server.ctl("start", "-o", "a.xray")
+    server.ask("work")
+    server.ctl("stop")
+    server.end()
+    assert xp.calls("a.xray")[REQUEST] >= 100
+    assert (xp.dir / "own.txt").read_bytes() == b""
+
+
+@pytest.mark.native("qemu-user aborts when a forked child of a threaded program starts a thread")
+def test_a_forked_child_is_steered_by_itself(xp):
+    server = Server(xp)
+    recorder = server.record("-o", "parent.xray")
+    server.pid = int(server.ask("fork"))
+    assert server.ask("patched") == "0"
+    server.ctl("start", "-o", "child.xray")
+    server.ask("work")
+    server.ctl("stop")
+    recorder.terminate()
+    xp.finish(recorder)
+    server.end()
+    assert xp.calls("child.xray")[REQUEST] >= 100
+
+
+def test_takes_no_signal_and_does_not_outlive_the_program(xp):
+    server = Server(xp)
+    assert server.ask("signal") == "1"
+    assert server.ask("leave") == "exit handlers ran"
+    server.end()
+
+
+def test_a_thousand_cycles_under_busy_threads(xp):
+    server = Server(xp, "control=1", 0)
+    cycles = 100 if xp.emulated else 1000
+    events = 0
+    with server.connect() as client:
+        for cycle in range(cycles):
+            start = f"xray-control 1 start\nfile=cycle{cycle}.xray\0".encode()
+            assert "result done" in exchange(client, start)
+            assert "result done" in exchange(client, b"xray-control 1 stop\n\0")
+            if cycle % 50 == 49:
+                result = xp.tool("report", *xp.traces())
+                assert "warning" not in result.stderr
+                info = xp.json("info", *xp.traces())
+                assert info["complete"]
+                assert callees(xp.calls(*xp.traces())) <= {"handle_request", "step"}
+                events += info["events"]
+                for path in xp.traces():
+                    path.unlink()
+    assert events > 0
+    assert server.ask("patched") == "0"
+    server.end()

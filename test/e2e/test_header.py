@@ -1,0 +1,42 @@
+"""xray_preload.h."""
+
+import pytest
+from target import REPO, need
+
+ABSENT = "-1 -1 -1 -1 -1 0\n"
+PRESENT = "-1 0 0 0 0 1\n"
+STRICT = ["-Wall", "-Wextra", "-Wpedantic", "-Werror"]
+
+
+@pytest.mark.parametrize(
+    "flags",
+    [[], ["-fno-pic", "-no-pie"], ["-fno-pic", "-no-pie", "-fuse-ld=lld"], ["-O0"]],
+    ids=" ".join,
+)
+def test_steers_with_the_library_and_is_idle_without(xp, flags):
+    program = xp.compile("self_steering.c", *flags)
+    assert xp.run(program).stdout == ABSENT
+    assert xp.traces() == []
+
+    result = xp.run(program, "file=own.xray", options="")
+    assert (result.stdout, result.stderr) == (PRESENT, "")
+    assert +xp.calls("own.xray") == {"main/work": 2}
+    listing = xp.tool("dump", "own.xray").stdout
+    assert "half way" in listing and "too early" not in listing
+
+
+def test_a_bad_start_says_why(xp):
+    result = xp.run(xp.compile("self_steering.c"), "clock=slow", options="")
+    assert result.stdout == "-1 -1 -1 -1 -1 1\n"
+    assert "clock=slow" in result.stderr
+
+
+@pytest.mark.native("uses the build machine's compilers")
+@pytest.mark.parametrize("compiler", ["gcc", "clang-19"])
+@pytest.mark.parametrize("language", ["c -std=c89", "c++ -std=c++98", "c++ -std=c++20"])
+def test_is_clean_in_every_dialect(xp, compiler, language):
+    source = REPO / "test/programs/self_steering.c"
+    driver = need("g++" if compiler == "gcc" and "++" in language else compiler)
+    include = f"-I{REPO}/preload/include"
+    xp.host(driver, "-O2", *STRICT, include, "-x", *language.split(), source, "-o", "app")
+    assert xp.run("./app").stdout == ABSENT
