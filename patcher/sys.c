@@ -132,6 +132,13 @@ long xp_sys_read_file(const char *path, char *buffer, size_t size)
 	return got < 0 ? got : (long)length;
 }
 
+void xp_sys_sleep_ms(unsigned milliseconds)
+{
+	const long time[] = { (long)(milliseconds / 1000), (long)(milliseconds % 1000) * 1000000 };
+
+	XP_SYSCALL(SYS_nanosleep, time, NULL);
+}
+
 int xp_sys_mmap(void **address, size_t size, int protection, int flags, int fd, uint64_t offset)
 {
 	long result = XP_SYSCALL(MMAP, *address, size, protection, flags, fd, MMAP_OFFSET(offset));

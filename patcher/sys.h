@@ -43,6 +43,8 @@ int xp_sys_fallocate(int fd, uint64_t offset, uint64_t size);
 /* Reads at most @size - 1 bytes of a small file and adds a NUL. Return: the length. */
 long xp_sys_read_file(const char *path, char *buffer, size_t size);
 
+void xp_sys_sleep_ms(unsigned milliseconds);
+
 /* *@address is the wanted place, or NULL; on success it is the mapping. */
 int xp_sys_mmap(void **address, size_t size, int protection, int flags, int fd, uint64_t offset);
 int xp_sys_mprotect(void *address, size_t size, int protection);

@@ -57,6 +57,7 @@ add_library(xray_preload SHARED exports.map ${before_vectors_are_saved}
   family.c
   fork.c
   libc_calls.c
+  libunwind_loader.c
   loaded.c
   modules.c
   open_frames.c
@@ -75,6 +76,7 @@ add_library(xray_preload SHARED exports.map ${before_vectors_are_saved}
   stream_sink.c
   symbols.c
   trace_path.c
+  unwinder.c
   wishes.c
 )
 target_link_libraries(xray_preload PRIVATE xp_trampolines xp_patcher xp_selection xp_control_protocol)

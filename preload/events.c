@@ -7,15 +7,10 @@
 #include "preload/readable.h"
 #include "preload/session.h"
 #include "preload/stream.h"
+#include "preload/unwinder.h"
+#include "preload/wishes.h"
 
 #define ARGUMENT_WORDS 3
-
-struct sled_event {
-	uint32_t word;
-	uintptr_t stack;
-	uintptr_t argument;
-	struct xp_reading reading;
-};
 
 struct payload_event {
 	enum xp_note_type note;
@@ -24,25 +19,38 @@ struct payload_event {
 	size_t size;
 };
 
-static void record_sled(struct xp_thread *self, void *context)
+static void record_with_notes(struct xp_thread *self, const struct xp_sled_event *event)
 {
-	const struct sled_event *event = context;
+	bool is_entry = xp_word_kind(event->word) == XP_KIND_ENTRY;
+	unsigned wishes = xp_wishes_of(xp_record_id(event->word));
 	uint64_t argument = event->argument;
 
-	xp_fork_check_over(self, event->stack);
-	if (!xp_stream_ready(self))
-		return;
-
-	if (event->word & XP_WORD_ARGUMENT)
-		xp_stream_make_room(self, 1 + ARGUMENT_WORDS);
-	xp_stream_record(self, event->word, event->stack, &event->reading);
+	xp_stream_make_room(self, 1 + ARGUMENT_WORDS + XP_BACKTRACE_WORDS);
+	xp_stream_record(self, event);
 	if (event->word & XP_WORD_ARGUMENT)
 		xp_stream_note(self, XP_NOTE_ARGUMENT, 0, &argument, sizeof(argument));
+	if (is_entry && wishes & XP_WISH_BACKTRACE)
+		xp_unwinder_note_backtrace(self);
 }
 
-void xp_on_sled(uint32_t word, uintptr_t stack, uintptr_t argument)
+static void record_sled(struct xp_thread *self, void *context)
 {
-	struct sled_event event = { .word = word, .stack = stack, .argument = argument };
+	const struct xp_sled_event *event = context;
+
+	xp_fork_check_over(self, event->stack);
+	self->sled = event;
+	if (xp_stream_ready(self)) {
+		if (event->word & XP_WORD_DETOUR)
+			record_with_notes(self, event);
+		else
+			xp_stream_record(self, event);
+	}
+	self->sled = NULL;
+}
+
+void xp_on_sled(uint32_t word, uintptr_t stack, uintptr_t argument, const uintptr_t *frame)
+{
+	struct xp_sled_event event = { word, stack, argument, frame, { 0 } };
 
 	if (!xp_session_is_running())
 		return;

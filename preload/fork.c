@@ -3,6 +3,7 @@
 #include "preload/gate.h"
 #include "preload/process.h"
 #include "preload/session.h"
+#include "preload/unwinder.h"
 
 /* After this many events of the parent, a fork that was noticed is taken to be over. */
 #define PATIENCE 256
@@ -43,13 +44,17 @@ void xp_fork_check_over(struct xp_thread *self, uintptr_t stack)
 static void before_fork(void)
 {
 	locked_for_fork = xp_session_lock();
+	if (locked_for_fork)
+		xp_unwinder_pause();
 	xp_fork_notice(0);
 }
 
 static void unlock_after_fork(void)
 {
-	if (locked_for_fork)
+	if (locked_for_fork) {
+		xp_unwinder_resume();
 		xp_session_unlock();
+	}
 	locked_for_fork = false;
 }
 

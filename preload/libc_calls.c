@@ -8,6 +8,7 @@
 #include "preload/start.h"
 #include "preload/stream.h"
 #include "preload/symbols.h"
+#include "preload/unwinder.h"
 #include "trampolines/forwarded.h"
 
 #include <errno.h>
@@ -184,7 +185,7 @@ static const struct {
 
 static void *real_functions[sizeof(forwarded) / sizeof(*forwarded)];
 
-static long not_in_this_libc(void)
+static long unavailable(void)
 {
 	errno = ENOSYS;
 	return -1;
@@ -196,7 +197,7 @@ static void *real_function(unsigned index)
 
 	if (!function) {
 		function = xp_find_next_function(forwarded[index].name);
-		function = function ? function : (void *)not_in_this_libc;
+		function = function ? function : (void *)unavailable;
 		__atomic_store_n(&real_functions[index], function, __ATOMIC_RELAXED);
 	}
 	return function;
@@ -205,6 +206,10 @@ static void *real_function(unsigned index)
 void *xp_on_libc_call(unsigned index, const uintptr_t *arguments, uintptr_t stack)
 {
 	struct call call = { arguments, stack };
+
+	/* Only pipe2 has no notice; libunwind_loader.c says why it is refused. */
+	if (!forwarded[index].notice)
+		return xp_unwinder_is_calling() ? (void *)unavailable : real_function(index);
 
 	if (forwarded[index].notice == before_dlsym ||
 	    (xp_runtime_is_ready() && xp_session_is_running()))

@@ -4,11 +4,13 @@
 #include "preload/clock.h"
 #include "preload/say.h"
 #include "preload/session.h"
+#include "preload/unwinder.h"
 #include "preload/wishes.h"
 #include "trampolines/cpu.h"
 
 #include <bsd/sys/queue.h>
 #include <errno.h>
+#include <fcntl.h>
 
 struct loaded {
 	LIST_ENTRY(loaded) link;
@@ -71,6 +73,23 @@ static void forget(struct loaded *entry)
 	LIST_INSERT_HEAD(&spare, entry, link);
 }
 
+static bool wants_backtraces(void)
+{
+	return selected && (*selected->backtrace || *selected->trigger);
+}
+
+static void name_for_backtraces(struct loaded *entry, struct xp_object *object)
+{
+	const char *cause;
+
+	if (object->is_executable && !*object->path)
+		XP_SYSCALL(SYS_readlinkat, AT_FDCWD, "/proc/self/exe", object->path,
+			   sizeof(object->path) - 1);
+	entry->module = xp_module_for(object, &cause);
+	if (xp_session_is_running() && xp_function_count())
+		xp_session_announce_modules();
+}
+
 static void examine(struct loaded *entry, const struct dl_phdr_info *info)
 {
 	static struct xp_object object;
@@ -82,6 +101,8 @@ static void examine(struct loaded *entry, const struct dl_phdr_info *info)
 		return;
 	if (xp_object_open(&object, info, &cause) == 0) {
 		if (!object.function_count) {
+			if (wants_backtraces())
+				name_for_backtraces(entry, &object);
 			xp_object_close(&object);
 			return;
 		}
@@ -175,16 +196,25 @@ static bool may_be_replaced(const struct look *look)
 	       look->now.count - look->position <= look->now.loads - last.loads;
 }
 
+static struct loaded *entry_for(const struct dl_phdr_info *info)
+{
+	struct loaded *entry;
+
+	LIST_FOREACH(entry, &known, link)
+		if (entry->segments == info->dlpi_phdr && entry->bias == info->dlpi_addr)
+			break;
+	return entry;
+}
+
 static int visit_object(struct dl_phdr_info *info, size_t size, void *context)
 {
 	struct look *look = context;
 	struct loaded *entry;
 
 	(void)size;
-	LIST_FOREACH(entry, &known, link)
-		if (entry->segments == info->dlpi_phdr && entry->bias == info->dlpi_addr)
-			break;
-	if (entry && may_be_replaced(look)) {
+	entry = entry_for(info);
+	if (entry && (may_be_replaced(look) ||
+		      (look->repatch && !entry->object && !entry->module && wants_backtraces()))) {
 		forget(entry);
 		entry = NULL;
 	}
@@ -197,7 +227,7 @@ static int visit_object(struct dl_phdr_info *info, size_t size, void *context)
 	if (is_new)
 		examine(entry, info);
 	entry->seen = looks;
-	if (entry->module && (is_new || look->repatch) && !look->error)
+	if (entry->module && entry->object && (is_new || look->repatch) && !look->error)
 		look->error = patch(entry);
 	return 0;
 }
@@ -218,6 +248,8 @@ static int look_while_locked(struct dl_phdr_info *info, size_t size, void *conte
 	LIST_FOREACH_SAFE(entry, &known, link, next)
 		if (entry->seen != looks)
 			forget(entry);
+	if (last.unloads != look->now.unloads)
+		xp_unwinder_forget_code();
 	last = look->now;
 	return 1;
 }
@@ -248,4 +280,42 @@ void xp_loaded_look(void)
 {
 	if (selected)
 		look_at_objects(false);
+}
+
+struct place {
+	uintptr_t address;
+	uintptr_t bias;
+	const struct xp_module *module;
+};
+
+/* The list of known objects changes only inside such a callback, so it holds still in this one. */
+static int find_place(struct dl_phdr_info *info, size_t size, void *context)
+{
+	struct place *place = context;
+
+	(void)size;
+	for (unsigned i = 0; i < info->dlpi_phnum; i++) {
+		const ElfW(Phdr) *segment = &info->dlpi_phdr[i];
+
+		if (segment->p_type == PT_LOAD &&
+		    place->address - info->dlpi_addr - segment->p_vaddr < segment->p_memsz) {
+			const struct loaded *entry = entry_for(info);
+
+			place->module = entry ? entry->module : NULL;
+			place->bias = place->module ? info->dlpi_addr : 0;
+			return 1;
+		}
+	}
+	return 0;
+}
+
+const struct xp_module *xp_loaded_module_at(uintptr_t address, uintptr_t *bias)
+{
+	struct place place = { .address = address };
+
+	/* A signal handler may have interrupted this very thread's changes. */
+	if (!xp_session_lock_is_mine())
+		dl_iterate_phdr(find_place, &place);
+	*bias = place.bias;
+	return place.module;
 }

@@ -20,4 +20,7 @@ int xp_loaded_repatch(void);
 /* Patch the objects loaded since the last look. Quick if there are none. */
 void xp_loaded_look(void);
 
+/* Context: inside the gate. Return: NULL, with a *@bias of 0, if no module is loaded there. */
+const struct xp_module *xp_loaded_module_at(uintptr_t address, uintptr_t *bias);
+
 #endif

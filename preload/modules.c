@@ -11,7 +11,8 @@
 
 static struct xp_module **modules;
 static atomic_uint module_count;
-static uint32_t ids_used, llvm_objects;
+static atomic_uint ids_used;
+static uint32_t llvm_objects;
 
 struct builder {
 	struct xp_module_chunk *chunk;
@@ -114,7 +115,9 @@ struct xp_module *xp_module_for(const struct xp_object *object, const char **cau
 {
 	for (uint32_t i = 0; i < module_count; i++)
 		if (modules[i]->fingerprint == object->fingerprint &&
-		    strcmp(xp_module_path(modules[i]), object->path) == 0)
+		    strcmp(xp_module_path(modules[i]), object->path) == 0 &&
+		    memcmp(modules[i]->chunk->build_id, object->build_id, object->build_id_size) ==
+			    0)
 			return modules[i];
 
 	*cause = "a process can trace at most 65,535 modules and 4,194,303 functions";
@@ -141,6 +144,11 @@ struct xp_module *xp_module_for(const struct xp_object *object, const char **cau
 uint32_t xp_module_count(void)
 {
 	return module_count;
+}
+
+uint32_t xp_function_count(void)
+{
+	return ids_used;
 }
 
 struct xp_module *xp_module(uint32_t number)
@@ -172,4 +180,9 @@ const char *xp_module_path(const struct xp_module *module)
 const char *xp_module_symbol(const struct xp_module *module, uint32_t index)
 {
 	return strings_of(module->chunk) + functions_of(module->chunk)[index].name;
+}
+
+uint64_t xp_module_address(const struct xp_module *module, uint32_t index)
+{
+	return functions_of(module->chunk)[index].address;
 }

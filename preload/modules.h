@@ -1,6 +1,7 @@
 /*
- * Every file with sleds that this process has loaded, and the function ids given to it. A module
- * outlives its loads and is never freed, so loading a file again costs no ids and no file space.
+ * Every file with sleds that this process has loaded (for backtraces, every file), and the function
+ * ids given to it. A module outlives its loads and is never freed, so loading a file again costs no
+ * ids and no file space.
  */
 #ifndef XP_PRELOAD_MODULES_H
 #define XP_PRELOAD_MODULES_H
@@ -31,6 +32,7 @@ struct xp_module *xp_module_for(const struct xp_object *object, const char **cau
 
 /* The rest may be called in any context. */
 uint32_t xp_module_count(void);
+uint32_t xp_function_count(void);
 struct xp_module *xp_module(uint32_t number);
 /* Return: NULL if no function has this id. */
 struct xp_module *xp_module_of_function(uint32_t id);
@@ -38,5 +40,8 @@ struct xp_module *xp_module_of_function(uint32_t id);
 const char *xp_module_path(const struct xp_module *module);
 /* @index counts from 0 within the module. Return: the raw symbol, or an empty string. */
 const char *xp_module_symbol(const struct xp_module *module, uint32_t index);
+
+/* Return: its link-time address. */
+uint64_t xp_module_address(const struct xp_module *module, uint32_t index);
 
 #endif

@@ -12,6 +12,7 @@
 #include "preload/stream_life.h"
 #include "preload/symbols.h"
 #include "preload/trace_path.h"
+#include "preload/unwinder.h"
 #include "preload/wishes.h"
 
 #include <bsd/string.h>
@@ -30,6 +31,7 @@ static struct {
 	char text[OPTIONS_TEXT_MAX];
 	const struct xp_sink *chosen;
 	uint32_t start_epoch;
+	bool began_mid_run;
 
 	struct xp_lock open_lock; /* for the rest */
 	_Atomic uint32_t open_epoch;
@@ -68,6 +70,11 @@ void xp_session_unlock(void)
 	xp_unlock(&session.lock);
 	atomic_signal_fence(memory_order_seq_cst);
 	in_session_lock = false;
+}
+
+bool xp_session_lock_is_mine(void)
+{
+	return in_session_lock;
 }
 
 bool xp_session_is_running(void)
@@ -269,22 +276,52 @@ static int start(const struct xp_options *options, const char *text)
 	int error = xp_loaded_select(&session.options);
 
 	session.running = !error;
-	if (!error && xp_module_count() && !xp_session_announce_modules())
+	if (!error && xp_function_count() && !xp_session_announce_modules())
 		error = -EIO;
 	if (error)
 		stop();
 	return error;
 }
 
-int xp_session_start(const struct xp_options *options, const char *text)
+static void load_unwinder(const struct xp_options *options, bool mid_run)
 {
+	bool is_asked_for = *options->backtrace || *options->trigger;
+
+	if ((is_asked_for || mid_run) && !xp_unwinder_load() &&
+	    (is_asked_for || options->verbosity > 0))
+		xp_say("native stacks need libunwind.so.8 (Debian: libunwind8), which cannot be "
+		       "loaded; tracing goes on without them");
+}
+
+static int lock_and_start(const struct xp_options *options, const char *text, bool mid_run)
+{
+	int error = -EALREADY;
+
+	load_unwinder(options, mid_run);
 	if (!xp_session_lock())
 		return -EDEADLK;
 
-	int error = session.running ? -EALREADY : start(options, text);
-
+	if (!session.running) {
+		session.began_mid_run = mid_run;
+		error = start(options, text);
+	}
 	xp_session_unlock();
 	return error;
+}
+
+int xp_session_start(const struct xp_options *options, const char *text)
+{
+	return lock_and_start(options, text, true);
+}
+
+int xp_session_start_at_load(const struct xp_options *options, const char *text)
+{
+	return lock_and_start(options, text, false);
+}
+
+bool xp_session_began_mid_run(void)
+{
+	return session.began_mid_run;
 }
 
 int xp_session_stop(void)

@@ -11,6 +11,7 @@
 bool xp_session_lock(void);
 bool xp_session_trylock(void);
 void xp_session_unlock(void);
+bool xp_session_lock_is_mine(void);
 
 /* Sets up what the gate needs, before the first sled is patched. Context: session lock. */
 void xp_runtime_init(void);
@@ -24,6 +25,9 @@ bool xp_runtime_is_ready(void);
  */
 int xp_session_start(const struct xp_options *options, const char *text);
 
+/* The same, before any of the program's code has run. */
+int xp_session_start_at_load(const struct xp_options *options, const char *text);
+
 /* Finish the trace and unpatch. Context: as above. Return: 0, or -EALREADY if none is running. */
 int xp_session_stop(void);
 
@@ -31,6 +35,8 @@ int xp_session_stop(void);
 bool xp_session_is_running(void);
 /* Running, and its sink has been opened in this process. */
 bool xp_session_is_open(void);
+/* Calls may have been open when the session began. */
+bool xp_session_began_mid_run(void);
 /* Those of the running session, or else of the last. */
 const struct xp_options *xp_session_options(void);
 const char *xp_session_options_text(void);

@@ -39,7 +39,7 @@ static void act_on(const char *text)
 	if (options.help)
 		xp_options_help(xp_say_line, NULL);
 	if (options.patch || options.patch_premain)
-		xp_session_start(&options, text);
+		xp_session_start_at_load(&options, text);
 }
 
 bool xp_start(void)

@@ -127,12 +127,17 @@ static void put_checkpoint(struct xp_thread *self)
 	stream->words_since_checkpoint = 0;
 }
 
+void xp_stream_count_as_pause(struct xp_thread *self)
+{
+	if (!self->stream.paused_at)
+		self->stream.paused_at = self->now;
+}
+
 static void turn_over(struct xp_thread *self, bool with_checkpoint)
 {
 	struct xp_stream *stream = &self->stream;
 
-	if (!stream->paused_at)
-		stream->paused_at = self->now;
+	xp_stream_count_as_pause(self);
 	stream->words_since_checkpoint += stream->used;
 	stream->sequence++;
 	xp_stream_next_block(self);
@@ -161,8 +166,13 @@ void xp_stream_note(struct xp_thread *self, enum xp_note_type type, uint32_t val
 	put_note(self, type, value, payload, size);
 }
 
-void xp_stream_note_inherited(struct xp_thread *self)
+void xp_stream_note_inherited(struct xp_thread *self, bool may_be_more)
 {
+	/* Tells the reader that an exit without an entry is no error. */
+	if (may_be_more) {
+		xp_stream_make_room(self, 3);
+		put_frames(self, XP_FRAMES_INHERITED, 0, 0, 1);
+	}
 	for (size_t done = 0, count; done < self->open.depth; done += count) {
 		count = frames_per_note(&self->stream);
 		count = count < self->open.depth - done ? count : self->open.depth - done;
@@ -187,9 +197,11 @@ static void advance_to(struct xp_thread *self, uint64_t ticks)
 	self->now = ticks > self->now ? ticks : self->now;
 }
 
-void xp_stream_record(struct xp_thread *self, uint32_t word, uintptr_t stack,
-		      const struct xp_reading *reading)
+void xp_stream_record(struct xp_thread *self, const struct xp_sled_event *event)
 {
+	const struct xp_reading *reading = &event->reading;
+	const uint32_t word = event->word;
+	const uintptr_t stack = event->stack & ~(uintptr_t)(XP_STACK_UNIT - 1);
 	struct xp_stream *stream = &self->stream;
 	bool is_entry = xp_word_kind(word) == XP_KIND_ENTRY;
 
@@ -201,7 +213,6 @@ void xp_stream_record(struct xp_thread *self, uint32_t word, uintptr_t stack,
 		report_pause(self);
 	}
 
-	stack &= ~(uintptr_t)(XP_STACK_UNIT - 1);
 	if (!stream->stack_base || stack - stream->stack_base >= XP_STACK_SPAN ||
 	    self->now - stream->ticks_base >= XP_TICKS_SPAN ||
 	    reading->cpu_tag != stream->cpu_tag) {

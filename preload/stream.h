@@ -17,9 +17,10 @@ void xp_stream_resume(struct xp_thread *self);
 /* Begins the stream if need be. Return: false if nothing is being recorded. */
 bool xp_stream_ready(struct xp_thread *self);
 
-/* These need a ready stream. A record takes @reading, or a later time if it is an entry. */
-void xp_stream_record(struct xp_thread *self, uint32_t word, uintptr_t stack,
-		      const struct xp_reading *reading);
+/* These need a ready stream. An exit is timed at the event's reading, an entry now. */
+void xp_stream_record(struct xp_thread *self, const struct xp_sled_event *event);
+/* The time from self->now until the gate is left is the tracer's, and is noted as a pause. */
+void xp_stream_count_as_pause(struct xp_thread *self);
 /* Adds self->now as the first payload word, and pads @payload to whole words. */
 void xp_stream_note(struct xp_thread *self, enum xp_note_type type, uint32_t value,
 		    const void *payload, size_t size);

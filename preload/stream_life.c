@@ -7,6 +7,7 @@
 #include "preload/session.h"
 #include "preload/stack_bounds.h"
 #include "preload/stream.h"
+#include "preload/unwinder.h"
 
 #include <bsd/string.h>
 #include <sys/mman.h>
@@ -75,6 +76,8 @@ void xp_stream_leave_parent(struct xp_thread *self)
 	 */
 	if (self->stream.block && !self->fork_noticed)
 		self->open.depth = 0;
+	/* Nor is anything known of a fibre that the child may be running on. */
+	self->lost_track = true;
 	self->stream = (struct xp_stream){ 0 };
 	release_storage(self);
 	self->forked = self->unbuffered = self->exec_pending = self->fork_noticed = false;
@@ -144,8 +147,17 @@ static void begin(struct xp_thread *self)
 	self->stream.number = xp_session_new_stream();
 	xp_stream_next_block(self);
 	self->stream.latest_ticks = self->now;
-	if (self->stream.block)
-		xp_stream_note_inherited(self);
+}
+
+static void note_open_calls(struct xp_thread *self)
+{
+	bool may_be_more = xp_session_began_mid_run() || self->lost_track;
+
+	if (!self->open.depth && may_be_more)
+		xp_unwinder_find_open_frames(self);
+	xp_stream_note_inherited(self, may_be_more);
+	self->stream.has_records = true;
+	self->lost_track = false;
 }
 
 bool xp_stream_ready(struct xp_thread *self)
@@ -157,6 +169,8 @@ bool xp_stream_ready(struct xp_thread *self)
 	if (!stream->block)
 		return false;
 
+	if (self->sled && !stream->has_records)
+		note_open_calls(self);
 	if (self->exec_pending) {
 		self->exec_pending = self->unbuffered = false;
 		if (xp_session_sink()->set_ending)

@@ -13,6 +13,6 @@ void xp_stream_next_block(struct xp_thread *self);
 /* In a forked child: let go of the parent's stream, keeping the open calls. */
 void xp_stream_leave_parent(struct xp_thread *self);
 
-void xp_stream_note_inherited(struct xp_thread *self);
+void xp_stream_note_inherited(struct xp_thread *self, bool may_be_more);
 
 #endif

@@ -44,7 +44,7 @@ static bool defines(const struct tables *tables, uint32_t index, const char *nam
 	const ElfW(Sym) *symbol = &tables->symbols[index];
 	unsigned type = ELF32_ST_TYPE(symbol->st_info);
 
-	return symbol->st_shndx != SHN_UNDEF && (type == STT_FUNC || type == STT_NOTYPE) &&
+	return symbol->st_shndx != SHN_UNDEF && type <= STT_FUNC &&
 	       !(tables->versions && tables->versions[index] & VERSION_HIDDEN) &&
 	       strcmp(tables->strings + symbol->st_name, name) == 0;
 }
@@ -77,7 +77,7 @@ static uint32_t search_in_order(const struct tables *tables, const char *name)
 	return 0;
 }
 
-static void *find_in(const struct link_map *object, const char *name)
+void *xp_find_symbol_in(const struct link_map *object, const char *name)
 {
 	struct tables tables = { 0 };
 
@@ -103,7 +103,7 @@ void *xp_find_next_function(const char *name)
 			continue;
 		}
 
-		void *function = find_in(object, name);
+		void *function = xp_find_symbol_in(object, name);
 
 		if (function && passed_self)
 			return function;
@@ -120,6 +120,6 @@ void *xp_find_vdso_function(const char *name)
 	for (const struct link_map *object = _r_debug.r_map; vdso && object;
 	     object = object->l_next)
 		if (object->l_addr == vdso)
-			return find_in(object, name);
+			return xp_find_symbol_in(object, name);
 	return NULL;
 }

@@ -11,4 +11,9 @@ void *xp_find_next_function(const char *name);
 /* Return: the vDSO's definition, or NULL. */
 void *xp_find_vdso_function(const char *name);
 
+struct link_map;
+
+/* Return: that object's own definition of a function or a variable, or NULL. */
+void *xp_find_symbol_in(const struct link_map *object, const char *name);
+
 #endif

@@ -26,8 +26,18 @@ struct xp_stream {
 	uint64_t latest_ticks;
 	uint64_t paused_at; /* when an unreported turnover began, or 0 */
 	uint64_t words_since_checkpoint;
-	uint32_t guest;	 /* the vfork child that is recording, or 0 */
+	uint32_t guest; /* the vfork child that is recording, or 0 */
+	bool has_records;
 	bool discarding; /* the sink has failed: events are only counted */
+};
+
+/* What xp_on_sled() was given, and when. */
+struct xp_sled_event {
+	uint32_t word;
+	uintptr_t stack;
+	uintptr_t argument;
+	const uintptr_t *frame;
+	struct xp_reading reading;
 };
 
 /* Memory for blocks, after a page for the cursor. It outlives streams. */
@@ -47,6 +57,8 @@ struct xp_thread {
 	char name[16];
 	uint64_t now; /* ticks, for what is being written */
 
+	const struct xp_sled_event *sled; /* the one being recorded, or NULL */
+
 	struct xp_stream stream;
 	struct xp_window window;
 	struct xp_open_frames open;
@@ -62,6 +74,7 @@ struct xp_thread {
 	uint32_t guest; /* the vfork child that is inside the gate, or 0 */
 	unsigned fork_patience;
 	bool fork_noticed; /* the open calls were brought up to date for it */
+	bool lost_track;   /* calls may be open that are not in the list */
 	bool forked;	   /* rejoined in a child; the parent's stream and window are still here */
 	bool ending;	   /* on the list of threads that will soon be gone */
 	bool exec_pending; /* so another event means that the exec failed */

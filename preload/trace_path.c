@@ -3,7 +3,6 @@
 #include "patcher/sys.h"
 #include "preload/process.h"
 #include "preload/text.h"
-#include "trampolines/cpu.h"
 
 #include <bsd/string.h>
 #include <errno.h>
@@ -76,13 +75,6 @@ static int expand(char path[PATH_MAX], unsigned attempt)
 	return length < PATH_MAX ? 0 : -ENAMETOOLONG;
 }
 
-static void sleep_a_millisecond(void)
-{
-	static const struct xp_timespec millisecond = { 0, 1000000 };
-
-	XP_SYSCALL(SYS_nanosleep, &millisecond, NULL);
-}
-
 static bool is_locked(int fd)
 {
 	return XP_SYSCALL(SYS_flock, fd, LOCK_EX | LOCK_NB) == -EWOULDBLOCK;
@@ -100,7 +92,7 @@ static int lock_directory(const char *path)
 	int fd = xp_sys_open(directory, O_RDONLY | O_DIRECTORY, 0);
 
 	for (unsigned waited = 0; fd >= 0 && waited < DIRECTORY_WAIT_MS && is_locked(fd); waited++)
-		sleep_a_millisecond();
+		xp_sys_sleep_ms(1);
 	return fd;
 }
 
@@ -164,7 +156,7 @@ static int open_stream(const char *path, int flags)
 		fd = xp_sys_open(path, O_WRONLY | O_NONBLOCK | O_APPEND | flags, 0);
 		if (fd != -ENXIO || waited == READER_WAIT_MS)
 			return fd;
-		sleep_a_millisecond();
+		xp_sys_sleep_ms(1);
 	}
 }
 

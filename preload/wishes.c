@@ -52,7 +52,7 @@ static void walk_functions(void *unused, xp_function_visit *visit, void *visitor
 
 void xp_wishes_warn_unmatched(void)
 {
-	if (selection && xp_module_count())
+	if (selection && xp_function_count())
 		xp_selection_warn_unmatched(selection, walk_functions, xp_say_line, NULL);
 }
 

@@ -52,8 +52,11 @@ void xp_cpu_call(void (*work)(void *), void *argument, void *stack_top);
 bool xp_cpu_pause_stepping(void);
 void xp_cpu_resume_stepping(void);
 
-/* The detour. @stack is the function's stack pointer on entry, @argument its first register. */
-void xp_on_sled(uint32_t word, uintptr_t stack, uintptr_t argument);
+/*
+ * The detour. @stack is the function's stack pointer on entry, @argument its first register, and
+ * @frame the detour's own, for xp_cpu_find_caller().
+ */
+void xp_on_sled(uint32_t word, uintptr_t stack, uintptr_t argument, const uintptr_t *frame);
 
 /* An event sled. Any of its operands may be garbage. */
 void xp_on_event(uintptr_t type, const void *bytes, size_t size, bool typed);

@@ -33,6 +33,7 @@
 	X(sigaltstack, before_sigaltstack)                                                         \
 	X(pthread_setname_np, before_naming_thread)                                                \
 	X(prctl, before_prctl)                                                                     \
+	X(pipe2, NULL)                                                                             \
 	X(dlsym, before_dlsym)
 
 #endif

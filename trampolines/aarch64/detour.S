@@ -82,6 +82,7 @@ FUNCTION xp_detour
 	mov	x2, x0
 	ldur	w0, [x30, #-WORD_BEFORE_RETURN]
 	add	x1, x29, #FRAME + 16
+	mov	x3, x29
 	CALL_AND_RETURN xp_on_sled
 END xp_detour
 

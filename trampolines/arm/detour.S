@@ -2,13 +2,13 @@
 #include "patcher/hook.h"
 #include "trampolines/arm/frame.h"
 
-#define FRAME 32
+#define FRAME 56
 
 FUNCTION xp_detour
 	CALLED_FROM_SLED
-	push	{r0-r6, lr}
+	push	{r0-r12, lr}
 	.pad	#4
-	.save	{r0-r6}
+	.save	{r0-r12}
 	.cfi_adjust_cfa_offset FRAME
 	.irp	n, 4, 5, 6
 	.cfi_rel_offset r\n, \n * 4
@@ -22,6 +22,7 @@ FUNCTION xp_detour
 	mov	sp, ip
 
 	mov	r2, r0
+	mov	r3, r6
 	ldr	r0, [lr, #-WORD_BEFORE_RETURN]
 	lsr	r1, r0, #XP_WORD_POP_SHIFT
 	add	r1, r6, r1, lsl #2
@@ -42,7 +43,7 @@ FUNCTION xp_detour
 	mov	sp, r6
 	vmsr	fpscr, r5
 	msr	APSR_nzcvqg, r4
-	pop	{r0-r6, pc}
+	pop	{r0-r12, pc}
 4:	.long	xp_has_32_doubles - (1b + 8)
 END_WITH_TABLE xp_detour
 

@@ -52,6 +52,7 @@ FUNCTION \name
 	mov	%rdi, %rdx
 	mov	\word + 16(%rbp), %edi
 	lea	\word + 24(%rbp), %rsi
+	mov	%rbp, %rcx
 	call	xp_on_sled
 	RESTORE_SCRATCH
 END \name

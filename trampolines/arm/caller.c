@@ -1,0 +1,33 @@
+#include "trampolines/caller.h"
+
+#include "patcher/hook.h"
+
+/* The detour's frame: r0 to r12, the return into the sled, then the sled's ip and lr. */
+#define FRAME_RETURN  13
+#define FRAME_LR      15
+#define LOAD_MULTIPLE (1u << 27)
+
+const unsigned xp_cpu_return_address_size = 0;
+
+void xp_cpu_find_caller(unw_context_t *context, uint32_t word, uintptr_t stack,
+			const uintptr_t *frame)
+{
+	unsigned popped = (word & XP_WORD_POP_MASK) >> XP_WORD_POP_SHIFT;
+	const uintptr_t *saved = (const uintptr_t *)stack - popped;
+
+	for (unsigned i = 0; i < FRAME_RETURN; i++)
+		context->regs[i] = frame[i];
+	context->regs[UNW_ARM_R15] = frame[FRAME_LR];
+
+	/* An exit sled comes before the final pop, which is the second instruction from here. */
+	if (popped) {
+		uint32_t pop = ((const uint32_t *)frame[FRAME_RETURN])[1];
+		uint32_t list = pop & LOAD_MULTIPLE ? pop : 1u << UNW_ARM_R15;
+
+		for (unsigned i = 0; i <= UNW_ARM_R15; i++)
+			if (list & 1u << i)
+				context->regs[i] = *saved++;
+	}
+	context->regs[UNW_ARM_R13] = stack;
+	context->regs[UNW_ARM_R14] = context->regs[UNW_ARM_R15];
+}
