@@ -32,6 +32,7 @@ static struct server {
 	uint64_t activity;
 	const struct client *lessee;
 	unsigned leased_start;
+	atomic_bool granting_lease; /* for a child that is forked before @lessee is set */
 	struct xp_control_reply reply;
 	struct client clients[CLIENTS_MAX];
 } *server;
@@ -85,6 +86,8 @@ void xp_control_close(void)
 {
 	if (!server)
 		return;
+	if (atomic_exchange(&server->granting_lease, false))
+		xp_session_stop();
 	xp_descriptor_close(&server->listener);
 	for (size_t i = 0; i < CLIENTS_MAX; i++)
 		if (server->clients[i].last_active)
@@ -165,10 +168,12 @@ static void answer(struct client *client, struct xp_control_request *request)
 	/* A lease that someone else has ended gives no right to stop their session. */
 	if (request->verb == XP_VERB_STOP && server->lessee == client && !holds_lease(client))
 		request->verb = XP_VERB_STATUS;
+	server->granting_lease = request->verb == XP_VERB_LEASE && !xp_session_is_running();
 	if (xp_control_obey(&server->reply, request) && request->verb == XP_VERB_LEASE) {
 		server->lessee = client;
 		server->leased_start = xp_steering_starts();
 	}
+	server->granting_lease = false;
 }
 
 /* Return: false if the client is done with. */

@@ -2,6 +2,8 @@
 
 #define OPERATOR  "operator"
 #define RUST_HASH "::h0123456789abcdef"
+/* Keeps a name full of unclosed brackets from taking quadratic time. */
+#define NESTING_MAX 128
 
 /* Return: the end of "operator" and of a symbol that looks like punctuation, or NULL. */
 static const char *skip_operator(struct xp_span text, const char *at)
@@ -55,7 +57,8 @@ const char *xp_cxx_skip(struct xp_span text, const char *at)
 	char closer = closer_of(*at);
 	size_t depth = 0;
 
-	for (const char *in = at; closer && in < text.end; in = skip_token(text, in)) {
+	for (const char *in = at; closer && in < text.end && depth <= NESTING_MAX;
+	     in = skip_token(text, in)) {
 		if (*in == *at)
 			depth++;
 		else if (*in == closer && --depth == 0)

@@ -38,8 +38,8 @@ static unsigned char take_literal(const char **at, const char *end)
 /* Return: the end of the class that opens at @at, or NULL if it is none, as in "operator[]". */
 static const char *match_class(const char *at, const char *end, unsigned char c, bool *matches)
 {
-	bool negated = ++at < end && (*at == '!' || *at == '^');
-	const char *first = at + negated;
+	bool negated = at + 1 < end && (at[1] == '!' || at[1] == '^');
+	const char *first = at + 1 + negated;
 	bool found = false;
 
 	for (at = first; at < end && *at != ']';) {

@@ -31,6 +31,11 @@ def test_a_bad_start_says_why(xp):
     assert "clock=slow" in result.stderr
 
 
+@pytest.mark.native("a static program needs the target's static libc")
+def test_is_idle_in_a_static_program(xp):
+    assert xp.run(xp.compile("self_steering.c", "-static", sleds=False)).stdout == ABSENT
+
+
 @pytest.mark.native("uses the build machine's compilers")
 @pytest.mark.parametrize("compiler", ["gcc", "clang-19"])
 @pytest.mark.parametrize("language", ["c -std=c89", "c++ -std=c++98", "c++ -std=c++20"])

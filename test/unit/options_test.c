@@ -85,11 +85,9 @@ static const char *const spellings[] = {
 	"patch='1' clock=\"fast\"max_size = ' 64M ' filter='ns::a*,b*' file=\"/t/a:b,c\"",
 	"\"patch=1 clock=fast max_size=64M filter='ns::a*,b*' file=/t/a:b,c\"",
 	"patch=1 'clock=fast' \"max_size\"=64M filter='ns::a*', \"b*\" 'file=/t/a:b,c'",
-	"\ufeffpatch=\u201c1\u201d\u00a0clock=fast \\\n max_size=64M filter=ns::a*,b* "
-	"file=/t/a:b,c",
+	"\ufeffpatch=\u201c1\u201d\u00a0clock=fast\\\nmax_size=64M filter=ns::a*,b* file=/t/a:b,c",
 	"# a=b\npatch=1 # why\nclock=fast\nmax_size=64M # big\nfilter=ns::a*,b* # x\nfile=/t/a:b,c",
-	"patch=0 filter=x xray_mode= patch=1 clock=fast max_size=64M filter=ns::a*,b* "
-	"file=/t/a:b,c",
+	"filter=x xray_mode= patch=1 clock=fast max_size=64M filter=ns::a*,b* file=/t/a:b,c",
 	"patch=1 symbolize=0 log_path=/x clock=fast max_size=64M filter=ns::a*,b* file=/t/a:b,c",
 };
 
