@@ -9,7 +9,7 @@
 enum xp_call_flag {
 	/* Known on entry. */
 	XP_CALL_INHERITED = 1 << 0, /* entered before this trace or window: no count, no duration */
-	XP_CALL_RECURSIVE = 1 << 1, /* the same function is open further out, and not inherited */
+	XP_CALL_RECURSIVE = 1 << 1, /* the same function is open further out on this track */
 	XP_CALL_HAS_ARGUMENT = 1 << 2,
 	/* Known on leaving. */
 	XP_CALL_TAIL = 1 << 3,	  /* ended by a tail call */

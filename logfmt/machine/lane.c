@@ -20,6 +20,13 @@ void xp_lane_reveal(struct xp_lane *lane)
 		xp_stack_reveal(lane->machine, lane->current, lane->current->track.depth);
 }
 
+/* For a stack that the lane has just switched to; must_wait() has done it for the one before. */
+static void reveal_due(struct xp_lane *lane, uint64_t ns)
+{
+	while (xp_lane_due_ns(lane) <= ns)
+		xp_stack_reveal(lane->machine, lane->current, lane->current->shown + 1);
+}
+
 void xp_lane_wait(struct xp_lane *lane, uint64_t ns)
 {
 	if (ns > lane->now_ns)
@@ -70,20 +77,30 @@ static uint32_t floor_depth(const struct xp_lane *lane)
 	return lane->handler_depth == XP_NONE ? 0 : lane->handler_depth;
 }
 
-/* The depth of the innermost call above @address. */
-static uint32_t depth_above(const struct xp_lane *lane, uint64_t address)
+/* How many of the open calls can have made a call of @function at the event's address? */
+static uint32_t callers_of(const struct xp_lane *lane, const struct xp_event *event,
+			   uint32_t function)
 {
-	const struct xp_track *track = &lane->current->track;
-	uint32_t depth = track->depth;
+	const struct xp_call *calls = lane->current->track.calls;
+	uint32_t depth = lane->current->track.depth;
+	uint32_t callers = 0;
 
-	while (depth > floor_depth(lane) && track->calls[depth - 1].stack <= address)
-		depth--;
-	return depth;
+	for (; depth > floor_depth(lane) && calls[depth - 1].stack <= event->address; depth--) {
+		const struct xp_call *call = &calls[depth - 1];
+
+		/* Without a frame there is no recursion: its earlier call was unwound. */
+		if (call->function == function)
+			callers = 0;
+		else if (!callers && call->stack == event->address &&
+			 xp_lane_misses(lane, call->function, event->ns, XP_MISSING_FRAME))
+			callers = depth;
+	}
+	return callers ? callers : depth;
 }
 
 static void replay_entry(struct xp_lane *lane, const struct xp_event *event, uint32_t function)
 {
-	xp_stack_unwind(lane, depth_above(lane, event->address), XP_CALL_UNWOUND, event->ns);
+	xp_stack_unwind(lane, callers_of(lane, event, function), XP_CALL_UNWOUND, event->ns);
 	xp_lane_wait(lane, event->ns);
 
 	struct xp_call *call =
@@ -102,8 +119,7 @@ static bool adopt_exit(struct xp_lane *lane, const struct xp_event *event, uint3
 	struct xp_machine *machine = lane->machine;
 	struct xp_stack *stack = lane->current;
 
-	if (machine->missing_sleds &&
-	    (machine->missing_sleds(lane, function, event->ns) & XP_MISSING_ENTRY))
+	if (xp_lane_misses(lane, function, event->ns, XP_MISSING_ENTRY))
 		return false;
 	if (stack->track.depth && !(xp_stack_top(stack)->flags & XP_CALL_INHERITED) &&
 	    !lane->has_lost) {
@@ -117,7 +133,7 @@ static bool adopt_exit(struct xp_lane *lane, const struct xp_event *event, uint3
 static void replay_exit(struct xp_lane *lane, const struct xp_event *event, uint32_t function)
 {
 	struct xp_stack *stack = lane->current;
-	uint32_t depth = depth_above(lane, event->address);
+	uint32_t depth = callers_of(lane, event, function);
 	const struct xp_call *call = &stack->track.calls[depth];
 	bool matches = depth < stack->track.depth && call->stack == event->address &&
 		       call->function == function;
@@ -145,6 +161,7 @@ static void replay_record(struct xp_lane *lane, struct xp_event *event)
 	/* A fibre can come from a thread whose clock is ahead. */
 	if (event->ns < lane->now_ns)
 		event->ns = lane->now_ns;
+	reveal_due(lane, event->ns);
 	lane->events++;
 	lane->has_history = true;
 	if (xp_word_kind(*event->word) == XP_KIND_ENTRY)
@@ -228,6 +245,7 @@ static void replay_note(struct xp_lane *lane, const uint64_t *note, uint64_t ns)
 		break;
 	case XP_NOTE_THREAD_END:
 		xp_switch_home(lane, ns);
+		reveal_due(lane, ns);
 		xp_stack_unwind(lane, 0, XP_CALL_UNWOUND, ns > lane->now_ns ? ns : lane->now_ns);
 		break;
 	default:

@@ -37,6 +37,8 @@
 enum xp_missing_sleds {
 	XP_MISSING_ENTRY = 1 << 0, /* its exits come alone */
 	XP_MISSING_EXIT = 1 << 1,  /* it was muted, so its open calls end unseen */
+	/* On 32-bit ARM, one that never returns need not move the stack pointer before a call. */
+	XP_MISSING_FRAME = 1 << 2,
 };
 
 struct xp_lane;
@@ -53,7 +55,7 @@ struct xp_machine {
 	/* Any whole note but a base, once the machine has acted on it. Its time is lane->now_ns.
 	 * Return false to end the run after it. */
 	bool (*note)(struct xp_lane *lane, const uint64_t *note);
-	/* Which of the function's sleds were not patched at @ns? Return: XP_MISSING_*. */
+	/* What does the function lack at @ns? Return: XP_MISSING_*. */
 	unsigned (*missing_sleds)(const struct xp_lane *lane, uint32_t function, uint64_t ns);
 	void *context;
 	/* Every event obeys the limit of xp_lane_run(), not just those that involve fibres. */

@@ -28,7 +28,7 @@ static void rehash(struct xp_stack *stack)
 		uint32_t *bucket = &stack->buckets[call->function & stack->bucket_mask];
 
 		call->link = *bucket;
-		if (!(call->flags & (XP_CALL_RECURSIVE | XP_CALL_INHERITED)))
+		if (!(call->flags & XP_CALL_RECURSIVE))
 			*bucket = i + 1;
 	}
 }
@@ -156,9 +156,8 @@ void xp_stack_unwind(struct xp_lane *lane, uint32_t depth, uint32_t flags, uint6
 	struct xp_stack *stack = lane->current;
 
 	while (stack->track.depth > depth) {
-		bool muted = machine->missing_sleds &&
-			     (machine->missing_sleds(lane, xp_stack_top(stack)->function, ns) &
-			      XP_MISSING_EXIT);
+		bool muted =
+			xp_lane_misses(lane, xp_stack_top(stack)->function, ns, XP_MISSING_EXIT);
 
 		if (!muted)
 			lane->now_ns = ns;

@@ -55,6 +55,13 @@ static inline struct xp_call *xp_stack_top(const struct xp_stack *stack)
 	return stack->track.calls + stack->track.depth - 1;
 }
 
+static inline bool xp_lane_misses(const struct xp_lane *lane, uint32_t function, uint64_t ns,
+				  enum xp_missing_sleds what)
+{
+	return lane->machine->missing_sleds &&
+	       (lane->machine->missing_sleds(lane, function, ns) & what);
+}
+
 /* Is @function among the calls chained from the bucket value @link? */
 static inline bool xp_stack_holds(const struct xp_stack *stack, uint32_t link, uint32_t function)
 {
@@ -72,7 +79,7 @@ static inline void xp_call_open(struct xp_stack *stack, struct xp_call *call, ui
 
 	if (xp_stack_holds(stack, link, function))
 		flags |= XP_CALL_RECURSIVE;
-	else if (!(flags & XP_CALL_INHERITED))
+	else
 		*bucket = depth;
 	call->function = function;
 	call->flags = flags;

@@ -2,6 +2,7 @@
 #include "logfmt/reader/modules.h"
 #include "logfmt/reader/replay.h"
 
+#include <elf.h>
 #include <errno.h>
 
 /* Sleds may be unpatched this long before the time that the tracer writes down. */
@@ -12,10 +13,14 @@ unsigned xp_cursor_missing_sleds(const struct xp_lane *lane, uint32_t function, 
 	const struct xp_cursor *cursor = lane->user;
 	const struct xp_reader *reader = cursor->replay->reader;
 	uint64_t muted_ns = reader->trace.functions[function].muted_ns;
+	unsigned flags = reader->function_flags[function];
 
 	if (muted_ns && ns + MUTING_SLACK_NS >= muted_ns)
 		return XP_MISSING_ENTRY | XP_MISSING_EXIT;
-	return reader->function_flags[function] & XP_FUNCTION_NO_ENTRY_SLED ? XP_MISSING_ENTRY : 0;
+	if ((flags & XP_FUNCTION_NO_EXIT_SLED) &&
+	    reader->trace.files[cursor->file].header.machine == EM_ARM)
+		return XP_MISSING_FRAME;
+	return flags & XP_FUNCTION_NO_ENTRY_SLED ? XP_MISSING_ENTRY : 0;
 }
 
 static void decode_event(const uint64_t *words, struct xp_note *note)
@@ -86,8 +91,10 @@ bool xp_cursor_note(struct xp_lane *lane, const uint64_t *note)
 				   .ns = lane->now_ns };
 
 	if (decoded.type == XP_NOTE_GUEST) {
+		bool repeated = cursor->guest_pid == xp_note_value(*note);
+
 		cursor->guest_pid = xp_note_value(*note);
-		return false;
+		return repeated;
 	}
 	if (replay->visitor.note && lane->min_duration_ns != XP_HIDE_ALL &&
 	    decode(replay, lane, note, &decoded)) {

@@ -1,5 +1,6 @@
 #include "logfmt/reader/streams.h"
 
+#include "logfmt/machine/machine.h"
 #include "logfmt/reader/chunk.h"
 #include "logfmt/reader/tables.h"
 
@@ -256,6 +257,27 @@ int xp_streams_find(struct xp_reader *reader, struct xp_scan *scan)
 	return xp_scan_chunks(reader, &rest);
 }
 
+/* A thread can get a block, and then do nothing that a replay would show. */
+static bool is_idle(struct xp_reader *reader, const struct xp_block_ref *block)
+{
+	const uint64_t silent = 1 << XP_NOTE_BASE | 1 << XP_NOTE_PAUSE | 1 << XP_NOTE_FRAMES |
+				1 << XP_NOTE_THREAD_END;
+	struct xp_buffer buffer = { 0 };
+	bool idle = false;
+
+	if (!xp_block_load(reader, block, &buffer)) {
+		const uint64_t *word = xp_block_words(&buffer);
+		const uint64_t *end = xp_block_end(&buffer);
+
+		while (word < end && xp_word_kind(*word) == XP_KIND_NOTE &&
+		       xp_note_is_whole(word, end) && (silent >> xp_note_type(*word) & 1))
+			word += 1 + xp_note_words(*word);
+		idle = word == end || (xp_word_is_empty(*word) && (*word || is_live(block)));
+	}
+	free(buffer.bytes);
+	return idle;
+}
+
 int xp_streams_add_threads(struct xp_reader *reader, uint32_t file)
 {
 	const struct xp_member *member = &reader->members[file];
@@ -264,6 +286,9 @@ int xp_streams_add_threads(struct xp_reader *reader, uint32_t file)
 		const struct xp_block_ref *blocks = &member->blocks[i];
 
 		length = stream_length(blocks, member->block_count - i);
+
+		if (length == 1 && is_idle(reader, blocks))
+			continue;
 
 		struct xp_stream stream = { .blocks = blocks, .block_count = length };
 		int result = xp_tables_process(reader, file, blocks->pid);
