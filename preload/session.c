@@ -6,6 +6,7 @@
 #include "preload/fork.h"
 #include "preload/gate.h"
 #include "preload/loaded.h"
+#include "preload/output.h"
 #include "preload/process.h"
 #include "preload/say.h"
 #include "preload/stream.h"
@@ -337,4 +338,39 @@ int xp_session_stop(void)
 	}
 	xp_session_unlock();
 	return error;
+}
+
+struct snapshot_request {
+	char *path;
+	int error;
+};
+
+static void take_snapshot(struct xp_thread *self, void *argument)
+{
+	struct snapshot_request *request = argument;
+
+	(void)self;
+	if (!xp_session_ready() || sink == &no_sink)
+		return;
+
+	xp_threads_visit(flush_thread, NULL);
+	xp_session_tick(xp_clock_ticks());
+	strlcpy(request->path, xp_output_header() ? xp_output_path() : "", PATH_MAX);
+	request->error = 0;
+}
+
+int xp_session_snapshot(char path[PATH_MAX])
+{
+	struct snapshot_request request = { path, -ENODATA };
+
+	path[0] = '\0';
+	if (!xp_session_lock())
+		return -EDEADLK;
+
+	if (!session.running)
+		request.error = -ESRCH;
+	else if (runtime_ready)
+		xp_enter(take_snapshot, &request);
+	xp_session_unlock();
+	return request.error;
 }

@@ -31,6 +31,15 @@ int xp_session_start_at_load(const struct xp_options *options, const char *text)
 /* Finish the trace and unpatch. Context: as above. Return: 0, or -EALREADY if none is running. */
 int xp_session_stop(void);
 
+/*
+ * Save what has been recorded so far, and put the file's absolute name in @path: PATH.snap<N> for a
+ * ring or a profile, the trace itself for a stream, empty for a sink with no native file.
+ *
+ * Context: as above. Return: 0; -ESRCH if no session is running; -ENODATA if it has no trace;
+ * another negative errno, having said why.
+ */
+int xp_session_snapshot(char path[PATH_MAX]);
+
 /* The rest may be called in any context. */
 bool xp_session_is_running(void);
 /* Running, and its sink has been opened in this process. */
