@@ -37,16 +37,21 @@ uint32_t xp_call_tree_add_child(struct xp_call_tree *tree, uint32_t parent, uint
 	return node;
 }
 
-static uint32_t root_of(const struct builder *builder, uint32_t thread)
+uint32_t xp_call_tree_root(struct xp_call_tree *tree, uint32_t thread)
 {
 	uint32_t node;
 
-	if (!builder->by_thread)
+	if (thread == XP_NONE)
 		return 0;
-	node = xp_call_tree_child(builder->tree, 0, thread);
-	builder->tree->nodes[node].function = XP_NONE;
-	builder->tree->nodes[node].thread = thread;
+	node = xp_call_tree_child(tree, 0, thread);
+	tree->nodes[node].function = XP_NONE;
+	tree->nodes[node].thread = thread;
 	return node;
+}
+
+static uint32_t root_of(const struct builder *builder, uint32_t thread)
+{
+	return xp_call_tree_root(builder->tree, builder->by_thread ? thread : XP_NONE);
 }
 
 static void enter(void *context, const struct xp_track *track, struct xp_call *call)

@@ -49,6 +49,9 @@ void xp_call_tree_init(struct xp_call_tree *tree);
 uint32_t xp_call_tree_add_child(struct xp_call_tree *tree, uint32_t parent, uint32_t function);
 void xp_call_tree_finish(struct xp_call_tree *tree);
 
+/* Return: the node of @thread, which is added if need be; the root for XP_NONE. */
+uint32_t xp_call_tree_root(struct xp_call_tree *tree, uint32_t thread);
+
 /* Return: @parent's child for @function, which is added if need be; the nodes may then move. */
 static inline uint32_t xp_call_tree_child(struct xp_call_tree *tree, uint32_t parent,
 					  uint32_t function)

@@ -245,3 +245,21 @@ char *xp_native_frame_name(struct xp_input *input, const struct xp_native_frame 
 	free(name);
 	return text;
 }
+
+char *xp_note_content(struct xp_input *input, const struct xp_note *note)
+{
+	char *content = NULL;
+	size_t size;
+	FILE *out = xp_allocated(open_memstream(&content, &size));
+
+	if (note->size)
+		xp_put_bytes(out, note->bytes, note->size);
+	for (uint32_t i = 0; i < note->frame_count; i++) {
+		char *name = xp_native_frame_name(input, &note->frames[i]);
+
+		fputs(i ? "\n" : "", out);
+		xp_put_text(out, name);
+		free(name);
+	}
+	return xp_allocated(fclose(out) ? NULL : content);
+}

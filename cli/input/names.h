@@ -28,6 +28,12 @@ void xp_function_explain_no_source(struct xp_input *input, uint32_t function);
 /* Return: allocated; "parse+0x1c (app, parse.c:12)", or as much of that as is known. */
 char *xp_native_frame_name(struct xp_input *input, const struct xp_native_frame *frame);
 
+/*
+ * Return: allocated and escaped. A note's bytes, a backtrace's frames with a newline between each
+ * two, or "" for the other notes.
+ */
+char *xp_note_content(struct xp_input *input, const struct xp_note *note);
+
 /* For input.c. */
 struct xp_names *xp_names_create(const struct xp_trace *trace, const struct xp_strings *debug_dirs,
 				 bool demangle);

@@ -54,14 +54,6 @@ static const char *event_of(const struct xp_step *step)
 	return flags & XP_CALL_UNWOUND ? "unwound" : flags & XP_CALL_TAIL ? "tail" : "exit";
 }
 
-static void add_if(struct xp_table *table, bool known, uint64_t number)
-{
-	if (known)
-		xp_table_number(table, number);
-	else
-		xp_table_unknown(table);
-}
-
 static void add_row(const struct xp_listing *listing, const struct xp_step *step)
 {
 	const struct xp_thread *thread = &listing->input->trace->threads[step->thread];
@@ -77,16 +69,16 @@ static void add_row(const struct xp_listing *listing, const struct xp_step *step
 	xp_table_number(table, step->depth);
 	xp_table_text(table, event_of(step));
 	xp_table_text(table, is_call ? xp_function_name(listing->input, call->function) : "");
-	add_if(table, timed, call->total_ns);
-	add_if(table, timed, call->self_ns);
+	xp_table_number_if(table, timed, call->total_ns);
+	xp_table_number_if(table, timed, call->self_ns);
 	if (is_call)
-		add_if(table, call->flags & XP_CALL_HAS_ARGUMENT, call->argument);
+		xp_table_number_if(table, call->flags & XP_CALL_HAS_ARGUMENT, call->argument);
 	else
 		xp_table_number(table, step->note.value);
 	xp_table_text(table, is_call ? "" : step->content);
 	xp_table_text(table, is_call ? xp_function_module(listing->input, call->function) : "");
 	xp_table_number(table, step->fibre);
-	add_if(table, step->cpu != XP_CPU_UNKNOWN, step->cpu);
+	xp_table_number_if(table, step->cpu != XP_CPU_UNKNOWN, step->cpu);
 	xp_table_bool(table, is_call && call->flags & XP_CALL_TRIGGER);
 }
 
@@ -110,6 +102,7 @@ static int print_margin(struct xp_listing *listing, const struct xp_step *step,
 {
 	char duration[sizeof(struct xp_human) + 1] = "";
 	enum xp_style style = XP_STYLE_PLAIN;
+	int used;
 
 	if (left && left->flags & (XP_CALL_INHERITED | XP_CALL_MUTED)) {
 		duration[0] = '?';
@@ -125,8 +118,8 @@ static int print_margin(struct xp_listing *listing, const struct xp_step *step,
 	if (listing->with_threads)
 		printf("%*u", THREAD_WIDTH, listing->input->trace->threads[step->thread].tid);
 	fputs("  ", stdout);
-	return margin_width(listing) + (step->fibre ? printf("fibre %u: ", step->fibre) : 0) +
-	       xp_put_indent(stdout, step->depth);
+	used = margin_width(listing) + (step->fibre ? printf("fibre %u: ", step->fibre) : 0);
+	return used + printf("%s", xp_indent(step->depth).text);
 }
 
 /* An entry, a return (@left), or both on one line. */

@@ -1,7 +1,5 @@
 #include "cli/print/words.h"
 
-#include "cli/input/names.h"
-#include "cli/support/escape.h"
 #include "cli/support/human.h"
 #include "cli/support/memory.h"
 
@@ -43,32 +41,15 @@ const char *xp_note_key(enum xp_note_type type)
 	}
 }
 
-char *xp_note_content(struct xp_input *input, const struct xp_note *note)
+void xp_put_lines(FILE *out, const char *lines, const char *prefix, int indent)
 {
-	char *content = NULL;
-	size_t size;
-	FILE *out = xp_allocated(open_memstream(&content, &size));
+	while (*lines) {
+		int length = (int)strcspn(lines, "\n");
 
-	if (note->size)
-		xp_put_bytes(out, note->bytes, note->size);
-	for (uint32_t i = 0; i < note->frame_count; i++) {
-		char *name = xp_native_frame_name(input, &note->frames[i]);
-
-		fputs(i ? "\n" : "", out);
-		xp_put_text(out, name);
-		free(name);
-	}
-	return xp_allocated(fclose(out) ? NULL : content);
-}
-
-static void put_frames(FILE *out, const char *frames, int indent)
-{
-	fputs("native stack:", out);
-	while (*frames) {
-		int length = (int)strcspn(frames, "\n");
-
-		fprintf(out, "\n%*s  from %.*s", indent, "", length, frames);
-		frames += length + !!frames[length];
+		fprintf(out, "%s%.*s", prefix, length, lines);
+		lines += length;
+		if (*lines)
+			fprintf(out, "%c%*s", *lines++, indent, "");
 	}
 }
 
@@ -83,7 +64,11 @@ void xp_put_note(FILE *out, const struct xp_note *note, const char *content, int
 			xp_plural(note->value));
 		return;
 	case XP_NOTE_BACKTRACE:
-		put_frames(out, content, indent);
+		fprintf(out, "native stack:\n%*s", indent, "");
+		xp_put_lines(out, content, "  from ", indent);
+		return;
+	case XP_NOTE_ARGUMENT:
+		fprintf(out, "argument %" PRIu64 " (0x%" PRIx64 ")", note->value, note->value);
 		return;
 	case XP_NOTE_TYPED_EVENT:
 		fprintf(out, "event of type %" PRIu64 " \"%s\"", note->value, content);
@@ -120,9 +105,12 @@ struct xp_marks xp_call_marks(uint32_t flags)
 	return marks;
 }
 
-int xp_put_indent(FILE *out, uint32_t depth)
+struct xp_indent xp_indent(uint32_t depth)
 {
-	if (depth < LEVELS)
-		return fprintf(out, "%*s", 2 * (int)depth, "");
-	return fprintf(out, "[%u] %*s", depth, 2 * (int)(depth % LEVELS), "");
+	struct xp_indent indent;
+	int used = depth < LEVELS ? 0 : snprintf(indent.text, sizeof(indent.text), "[%u] ", depth);
+
+	snprintf(indent.text + used, sizeof(indent.text) - (size_t)used, "%*s",
+		 2 * (int)(depth % LEVELS), "");
+	return indent;
 }

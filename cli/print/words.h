@@ -15,14 +15,11 @@ char *xp_thread_label(const struct xp_trace *trace, uint32_t thread);
 /* Return: one word for a note's type, as CSV and JSON have it. */
 const char *xp_note_key(enum xp_note_type type);
 
-/*
- * Return: allocated and escaped. A note's bytes, a backtrace's frames with a newline between each
- * two, or "" for the other notes.
- */
-char *xp_note_content(struct xp_input *input, const struct xp_note *note);
-
 /* Write what the note says. Each further line begins with @indent blanks; the last is not ended. */
 void xp_put_note(FILE *out, const struct xp_note *note, const char *content, int indent);
+
+/* The same for any @lines, each after @prefix. */
+void xp_put_lines(FILE *out, const char *lines, const char *prefix, int indent);
 
 struct xp_marks {
 	char text[128];
@@ -31,7 +28,11 @@ struct xp_marks {
 /* Return: "  [unwound, trigger]" for the call @flags that a reader should know of, or "". */
 struct xp_marks xp_call_marks(uint32_t flags);
 
-/* Write blanks for @depth. Past a few dozen they start over, after the depth as a number. */
-int xp_put_indent(FILE *out, uint32_t depth);
+struct xp_indent {
+	char text[96];
+};
+
+/* Return: blanks for @depth. Past a few dozen they start over, after the depth as a number. */
+struct xp_indent xp_indent(uint32_t depth);
 
 #endif

@@ -42,6 +42,9 @@ void xp_table_percent(struct xp_table *table, double ratio); /* 0.5 is 50 in eve
 void xp_table_bool(struct xp_table *table, bool value);
 void xp_table_unknown(struct xp_table *table); /* "-", an empty field, or null */
 
+void xp_table_number_if(struct xp_table *table, bool known, uint64_t number);
+void xp_table_time_if(struct xp_table *table, bool known, uint64_t ns);
+
 /* Colours the next cell. */
 void xp_table_style(struct xp_table *table, enum xp_style style);
 

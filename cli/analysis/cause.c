@@ -1,0 +1,80 @@
+#include "cli/analysis/cause.h"
+
+#include "cli/support/memory.h"
+
+#include <stdlib.h>
+
+static void find_usual(struct xp_cause *cause, const struct xp_dossier *dossier)
+{
+	const struct xp_call_tree *tree = &dossier->tree, *typical = dossier->typical;
+	uint32_t *twins = xp_alloc(tree->count, sizeof(*twins));
+
+	for (uint32_t i = 1; i < tree->count; i++) {
+		const struct xp_node *node = &tree->nodes[i], *twin;
+		double samples;
+
+		if (i > 1 && !twins[node->parent])
+			continue;
+		twins[i] = xp_index_find(&typical->children, twins[node->parent], node->function);
+		if (!twins[i])
+			continue;
+		twin = &typical->nodes[twins[i]];
+		samples = (double)typical->nodes[1].calls;
+		cause->usual[i] = (struct xp_usual){ (double)twin->calls / samples,
+						     (double)twin->total_ns / samples,
+						     (double)twin->self_ns / samples };
+	}
+	free(twins);
+}
+
+static void find_culprits(struct xp_cause *cause, const struct xp_dossier *dossier,
+			  uint32_t function_count)
+{
+	const struct xp_call_tree *tree = &dossier->tree;
+	double *extra_ns = xp_alloc(function_count, sizeof(*extra_ns));
+
+	for (uint32_t i = 1; i < tree->count; i++)
+		extra_ns[tree->nodes[i].function] +=
+			(double)tree->nodes[i].self_ns - cause->usual[i].self_ns;
+	for (size_t place = 0; place < XP_CULPRITS; place++) {
+		struct xp_culprit *culprit = &cause->culprits[place];
+
+		for (uint32_t i = 1; i < tree->count; i++) {
+			uint32_t function = tree->nodes[i].function;
+
+			if (extra_ns[function] > culprit->extra_ns)
+				*culprit = (struct xp_culprit){ function, extra_ns[function] };
+		}
+		if (culprit->extra_ns > 0)
+			extra_ns[culprit->function] = 0;
+	}
+	free(extra_ns);
+}
+
+void xp_cause_find(struct xp_cause *cause, struct xp_dossier *dossier, uint32_t function_count)
+{
+	const struct xp_node *nodes = dossier->tree.nodes;
+
+	*cause = (struct xp_cause){
+		.usual = xp_alloc(dossier->tree.count, sizeof(*cause->usual)),
+		.has_typical = dossier->typical->count > 1,
+	};
+	find_usual(cause, dossier);
+	find_culprits(cause, dossier, function_count);
+	xp_call_tree_finish(&dossier->tree);
+	for (uint32_t next = 1; next;) {
+		double bar_ns = xp_extra_ns(cause, dossier, 1) / 2;
+
+		cause->deepest = next;
+		if (!cause->node && xp_is_called_more(cause, dossier, next))
+			cause->node = next;
+		next = 0;
+		for (uint32_t i = nodes[cause->deepest].first_child; i; i = nodes[i].next_sibling) {
+			if (bar_ns > 0 && xp_extra_ns(cause, dossier, i) > bar_ns) {
+				bar_ns = xp_extra_ns(cause, dossier, i);
+				next = i;
+			}
+		}
+	}
+	cause->node = cause->node ?: cause->deepest;
+}

@@ -1,0 +1,47 @@
+/* Holds a slow call's tree against the typical one, and finds what explains the difference. */
+#ifndef XP_CLI_ANALYSIS_CAUSE_H
+#define XP_CLI_ANALYSIS_CAUSE_H
+
+#include "cli/analysis/dossier.h"
+
+#define XP_CULPRITS 3
+
+/* The same call path in an average typical call. */
+struct xp_usual {
+	double calls;
+	double total_ns;
+	double self_ns;
+};
+
+struct xp_culprit {
+	uint32_t function;
+	double extra_ns; /* of self time, over all call paths; 0 for an unused place */
+};
+
+struct xp_cause {
+	struct xp_usual *usual; /* by node of the dossier's tree */
+	bool has_typical;
+	/* The deepest node with most of the extra time, and the first on the way there that is
+	 * called more often than usual; if none is, the deepest again. */
+	uint32_t deepest;
+	uint32_t node;
+	struct xp_culprit culprits[XP_CULPRITS];
+};
+
+/* Orders the dossier's tree, so it can be done only once. The caller frees cause->usual. */
+void xp_cause_find(struct xp_cause *cause, struct xp_dossier *dossier, uint32_t function_count);
+
+static inline double xp_extra_ns(const struct xp_cause *cause, const struct xp_dossier *dossier,
+				 uint32_t node)
+{
+	return (double)dossier->tree.nodes[node].total_ns - cause->usual[node].total_ns;
+}
+
+static inline bool xp_is_called_more(const struct xp_cause *cause, const struct xp_dossier *dossier,
+				     uint32_t node)
+{
+	return cause->has_typical &&
+	       (double)dossier->tree.nodes[node].calls > 2 * cause->usual[node].calls;
+}
+
+#endif

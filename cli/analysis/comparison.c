@@ -1,0 +1,296 @@
+#include "cli/analysis/comparison.h"
+
+#include "cli/support/memory.h"
+#include "cli/support/order.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* What two runs of one program differ by on a busy machine, as shares of a function's time. */
+#define MARGIN_BETWEEN_RUNS   0.05
+#define MARGIN_WITH_WITNESSES 0.15
+#define MARGIN_ALONE	      0.25
+#define MARGIN_WITHOUT_SPREAD 0.5
+#define DRIFT_MAX	      1.5
+#define WITNESSES_ENOUGH      5
+#define TIME_SLICE_NS	      5e6
+#define SIGMAS		      3
+/* Among hundreds of small functions some always move, with the layout of memory. */
+#define SHARE_OF_ALL_MIN 0.005
+
+/* What the functions together say about the machine. */
+struct conditions {
+	double *ratios; /* of the steady time of a call, after over before, as rising logarithms */
+	size_t witnesses;
+	double scatter;
+	double steady_ns[XP_SIDES], excess_ns[XP_SIDES]; /* of all functions with a spread */
+	double longest_stall_ns;
+	double event_cost_ns;
+};
+
+struct entry {
+	const struct xp_cost *cost;
+	enum xp_side side;
+};
+
+static int by_name(const void *left, const void *right)
+{
+	const struct entry *a = left, *b = right;
+
+	return strcmp(a->cost->name, b->cost->name);
+}
+
+/* @entries are one function's. A run without it counts as zero. */
+static void average(struct xp_change *change, enum xp_side side, size_t runs,
+		    const struct entry *entries, size_t count)
+{
+	struct xp_cost *mean = &change->mean[side];
+	double n = (double)runs, squares = 0, fewest = INFINITY, most = 0;
+	size_t present = 0;
+
+	mean->has_spread = true;
+	for (size_t i = 0; i < count; i++) {
+		const struct xp_cost *cost = entries[i].cost;
+
+		if (entries[i].side != side)
+			continue;
+		mean->name = cost->name;
+		mean->calls += cost->calls / n;
+		mean->self_ns += cost->self_ns / n;
+		mean->steady_ns += cost->steady_ns / n;
+		mean->steady_variance += cost->steady_variance / (n * n);
+		mean->excess_variance += cost->excess_variance / (n * n);
+		mean->has_spread &= cost->has_spread;
+		mean->partial |= cost->partial;
+		squares += cost->steady_ns * cost->steady_ns;
+		fewest = fmin(fewest, cost->calls);
+		most = fmax(most, cost->calls);
+		present++;
+	}
+	if (runs > 1)
+		change->run_variance[side] =
+			fmax(squares - n * mean->steady_ns * mean->steady_ns, 0) / (n - 1);
+	change->calls_range = fmax(change->calls_range, most - (present < runs ? 0 : fewest));
+}
+
+static void match_names(struct xp_comparison *comparison, const struct xp_runs sides[XP_SIDES])
+{
+	struct entry *entries = xp_alloc(0, sizeof(*entries));
+	size_t count = 0, capacity = 0;
+
+	for (enum xp_side side = XP_BEFORE; side < XP_SIDES; side++) {
+		for (size_t i = 0; i < sides[side].count; i++) {
+			const struct xp_run_costs *run = &sides[side].items[i];
+
+			XP_RESERVE(entries, capacity, count + run->count);
+			for (size_t j = 0; j < run->count; j++)
+				entries[count++] = (struct entry){ &run->items[j], side };
+		}
+	}
+	qsort(entries, count, sizeof(*entries), by_name);
+	comparison->changes = xp_alloc(count, sizeof(*comparison->changes));
+	for (size_t first = 0, end = 0; first < count; first = end) {
+		struct xp_change *change = &comparison->changes[comparison->count++];
+
+		while (end < count && !by_name(&entries[first], &entries[end]))
+			end++;
+		change->name = entries[first].cost->name;
+		for (enum xp_side side = XP_BEFORE; side < XP_SIDES; side++) {
+			average(change, side, sides[side].count, entries + first, end - first);
+			comparison->self_ns[side] += change->mean[side].self_ns;
+		}
+	}
+	free(entries);
+}
+
+/* Return: NAN if the function cannot bear witness. */
+static double log_ratio(const struct xp_change *change)
+{
+	const struct xp_cost *a = &change->mean[XP_BEFORE], *b = &change->mean[XP_AFTER];
+
+	if (!a->has_spread || !b->has_spread || a->steady_ns * a->calls <= 0 ||
+	    b->steady_ns * b->calls <= 0)
+		return NAN;
+	return log((b->steady_ns / b->calls) / (a->steady_ns / a->calls));
+}
+
+static int rising(const void *a, const void *b)
+{
+	return XP_RISING(*(const double *)a, *(const double *)b);
+}
+
+static void survey(struct conditions *conditions, const struct xp_comparison *comparison,
+		   const struct xp_runs sides[XP_SIDES])
+{
+	double *ratios = xp_alloc(comparison->count, sizeof(*ratios));
+	size_t count = 0;
+
+	*conditions = (struct conditions){ .ratios = ratios };
+	for (const struct xp_change *change = comparison->changes;
+	     change < comparison->changes + comparison->count; change++) {
+		if (isnan(log_ratio(change)))
+			continue;
+		ratios[count++] = log_ratio(change);
+		for (enum xp_side side = XP_BEFORE; side < XP_SIDES; side++) {
+			conditions->steady_ns[side] += change->mean[side].steady_ns;
+			conditions->excess_ns[side] +=
+				change->mean[side].self_ns - change->mean[side].steady_ns;
+		}
+	}
+	qsort(ratios, count, sizeof(*ratios), rising);
+	conditions->witnesses = count;
+	if (count >= WITNESSES_ENOUGH)
+		conditions->scatter = ratios[count - 1 - count / 4] - ratios[count / 4];
+	for (enum xp_side side = XP_BEFORE; side < XP_SIDES; side++) {
+		for (size_t i = 0; i < sides[side].count; i++) {
+			const struct xp_run_costs *run = &sides[side].items[i];
+
+			conditions->longest_stall_ns =
+				fmax(conditions->longest_stall_ns, run->longest_stall_ns);
+			conditions->event_cost_ns =
+				fmax(conditions->event_cost_ns, run->event_cost_ns);
+		}
+	}
+}
+
+/* Return: the median factor by which the witnesses' calls changed, but for that of @own. */
+static double drift_without(const struct conditions *conditions, double own)
+{
+	size_t count = conditions->witnesses - !isnan(own);
+	double sum = 0;
+
+	if (!count)
+		return 1;
+	for (size_t half = 0; half < 2; half++) {
+		size_t at = (count - half) / 2;
+
+		sum += conditions->ratios[at + (conditions->ratios[at] >= own)];
+	}
+	return fmin(fmax(exp(sum / 2), 1 / DRIFT_MAX), DRIFT_MAX);
+}
+
+/* Return: what two estimates of a change agree on. */
+static double agreed(double a, double b)
+{
+	return a * b <= 0 ? 0 : fabs(a) < fabs(b) ? a : b;
+}
+
+/* Student's t for about one false alarm in a thousand. */
+static double sigmas_for(size_t degrees_of_freedom)
+{
+	static const double table[] = { 22, 22, 22, 10, 7.2, 5.9, 5.2, 4.8, 4.5, 4.3, 4.1 };
+
+	return degrees_of_freedom < XP_COUNT_OF(table) ? table[degrees_of_freedom] : 4;
+}
+
+static double margin_between_runs(const struct xp_change *change,
+				  const struct xp_runs sides[XP_SIDES])
+{
+	double a = (double)sides[XP_BEFORE].count, b = (double)sides[XP_AFTER].count;
+	double variance = change->run_variance[XP_BEFORE] / a + change->run_variance[XP_AFTER] / b;
+
+	return sigmas_for((size_t)(a + b) - 2) * sqrt(variance) +
+	       MARGIN_BETWEEN_RUNS * change->mean[XP_BEFORE].steady_ns;
+}
+
+static double margin_between_calls(const struct xp_change *change,
+				   const struct conditions *conditions)
+{
+	const struct xp_cost *a = &change->mean[XP_BEFORE], *b = &change->mean[XP_AFTER];
+	double base_ns = fmin(a->steady_ns, b->steady_ns), share = MARGIN_ALONE;
+
+	if (!a->has_spread || !b->has_spread)
+		return fmax(MARGIN_WITHOUT_SPREAD * base_ns,
+			    fmin(fmax(TIME_SLICE_NS, 2 * conditions->longest_stall_ns),
+				 fmax(4 * base_ns, 4 * TIME_SLICE_NS)));
+	if (conditions->witnesses >= WITNESSES_ENOUGH)
+		share = MARGIN_WITH_WITNESSES +
+			fmin(2 * conditions->scatter, MARGIN_WITHOUT_SPREAD);
+	return share * base_ns + SIGMAS * sqrt(a->steady_variance + b->steady_variance) +
+	       fmin(a->calls, b->calls) * conditions->event_cost_ns / 2;
+}
+
+/*
+ * Return: the change in the time of rare long calls, as far as stalls cannot explain it. Stalls
+ * fall on all functions in proportion to their time, so the others show how many to expect.
+ */
+static double change_in_tail(const struct xp_change *change, const struct conditions *conditions)
+{
+	enum xp_side worse = change->change_ns > 0 ? XP_AFTER : XP_BEFORE;
+	const struct xp_cost *high = &change->mean[worse], *low = &change->mean[!worse];
+	double excess_ns = high->self_ns - high->steady_ns;
+	double others_ns = conditions->steady_ns[worse] - high->steady_ns;
+	double stall_rate, unexplained_ns;
+
+	if (isnan(log_ratio(change)) || others_ns <= high->steady_ns / 5)
+		return 0;
+	stall_rate = (conditions->excess_ns[worse] - excess_ns) / others_ns;
+	unexplained_ns = excess_ns - 2 * (low->self_ns - low->steady_ns) -
+			 (1 + 4 * stall_rate) * high->steady_ns -
+			 SIGMAS * sqrt(high->excess_variance + low->excess_variance);
+	return copysign(fmax(unexplained_ns, 0), change->change_ns);
+}
+
+static void judge(struct xp_change *change, const struct xp_comparison *comparison,
+		  const struct conditions *conditions, const struct xp_runs sides[XP_SIDES])
+{
+	const struct xp_cost *a = &change->mean[XP_BEFORE], *b = &change->mean[XP_AFTER];
+	double steady_change_ns = b->steady_ns - a->steady_ns, margin_ns;
+
+	change->change_ns = b->self_ns - a->self_ns;
+	if (comparison->by_runs) {
+		margin_ns = margin_between_runs(change, sides);
+	} else {
+		double drift = drift_without(conditions, log_ratio(change));
+
+		steady_change_ns = agreed(steady_change_ns, b->steady_ns / drift - a->steady_ns);
+		margin_ns = margin_between_calls(change, conditions);
+	}
+	margin_ns = fmax(margin_ns, SHARE_OF_ALL_MIN * fmin(comparison->self_ns[XP_BEFORE],
+							    comparison->self_ns[XP_AFTER]));
+	change->sure_ns =
+		agreed(change->change_ns, steady_change_ns + change_in_tail(change, conditions));
+	/* How much of a muted function was recorded depends on when it was muted. */
+	if (a->partial || b->partial)
+		change->sure_ns = 0;
+	change->noise_ns = fabs(change->change_ns - change->sure_ns) + margin_ns;
+	if (fabs(change->sure_ns) > margin_ns)
+		change->verdict = change->sure_ns > 0 ? XP_VERDICT_SLOWER : XP_VERDICT_FASTER;
+	else if (!a->partial && !b->partial &&
+		 fabs(b->calls - a->calls) > change->calls_range + 1e-3)
+		change->verdict = XP_VERDICT_CALLS;
+}
+
+static int weightiest_first(const void *left, const void *right)
+{
+	const struct xp_change *a = left, *b = right;
+	bool real = a->verdict >= XP_VERDICT_SLOWER;
+
+	if (real != (b->verdict >= XP_VERDICT_SLOWER))
+		return real ? -1 : 1;
+	/* Where nothing is certain, what stalls do not explain is the likeliest to be real. */
+	return (real ? 0 : XP_FALLING(a->verdict, b->verdict))	     ?:
+	       (real ? 0 : XP_FALLING(fabs(a->sure_ns), fabs(b->sure_ns))) ?:
+	       XP_FALLING(fabs(a->change_ns), fabs(b->change_ns))	     ?:
+								       strcmp(a->name, b->name);
+}
+
+void xp_compare(struct xp_comparison *comparison, const struct xp_runs sides[XP_SIDES])
+{
+	struct conditions conditions;
+
+	*comparison = (struct xp_comparison){
+		.by_runs = sides[XP_BEFORE].count > 1 && sides[XP_AFTER].count > 1,
+		.drift = 1,
+	};
+	match_names(comparison, sides);
+	survey(&conditions, comparison, sides);
+	if (conditions.witnesses >= WITNESSES_ENOUGH)
+		comparison->drift = exp(conditions.ratios[conditions.witnesses / 2]);
+	for (size_t i = 0; i < comparison->count; i++)
+		judge(&comparison->changes[i], comparison, &conditions, sides);
+	qsort(comparison->changes, comparison->count, sizeof(*comparison->changes),
+	      weightiest_first);
+	free(conditions.ratios);
+}

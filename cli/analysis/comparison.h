@@ -1,0 +1,47 @@
+/* Tells changes from noise between two sets of runs. docs/commands.md describes the method. */
+#ifndef XP_CLI_ANALYSIS_COMPARISON_H
+#define XP_CLI_ANALYSIS_COMPARISON_H
+
+#include "cli/analysis/run_costs.h"
+
+enum xp_side {
+	XP_BEFORE,
+	XP_AFTER,
+	XP_SIDES
+};
+
+enum xp_verdict {
+	XP_VERDICT_SAME,
+	XP_VERDICT_CALLS, /* only the number of calls differs beyond noise */
+	XP_VERDICT_SLOWER,
+	XP_VERDICT_FASTER,
+};
+
+struct xp_runs {
+	struct xp_run_costs *items;
+	size_t count;
+};
+
+struct xp_change {
+	const char *name;
+	struct xp_cost mean[XP_SIDES]; /* over the side's runs; without a name where it never ran */
+	double run_variance[XP_SIDES]; /* of steady_ns from run to run */
+	double calls_range;	       /* the widest among the runs of one side */
+	double change_ns;	       /* of self time */
+	double noise_ns;	       /* a change no larger than this proves nothing */
+	double sure_ns; /* the part of the change that stalls and drift do not explain */
+	enum xp_verdict verdict;
+};
+
+struct xp_comparison {
+	struct xp_change *changes; /* the real ones first, then by size */
+	size_t count;
+	double self_ns[XP_SIDES];
+	bool by_runs; /* noise was judged from run to run, not from call to call */
+	double drift; /* the common factor in the time of a call; 1 if unknown */
+};
+
+/* The result points into @sides. The caller frees comparison->changes. */
+void xp_compare(struct xp_comparison *comparison, const struct xp_runs sides[XP_SIDES]);
+
+#endif

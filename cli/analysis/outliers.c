@@ -1,0 +1,161 @@
+#include "cli/analysis/outliers.h"
+
+#include "cli/support/memory.h"
+#include "cli/support/order.h"
+
+#include <stdlib.h>
+#include <sys/param.h>
+
+#define SAMPLE_SIZE 256
+
+struct search {
+	struct xp_outliers *outliers;
+	struct xp_ordinals ordinals;
+	size_t limit;
+	uint64_t bar_ns; /* a shorter call cannot be among the slowest */
+	unsigned short seed[3];
+};
+
+uint32_t xp_ordinal_next(struct xp_ordinals *ordinals, const struct xp_outliers *outliers,
+			 uint32_t thread, uint32_t function)
+{
+	if (outliers->matches && !outliers->matches[function])
+		return 0;
+	XP_RESERVE(ordinals->counts, ordinals->capacity, (size_t)thread + 1);
+	return ++ordinals->counts[thread];
+}
+
+static int worst_first(const void *left, const void *right)
+{
+	const struct xp_outlier *a = left, *b = right;
+	bool triggers = a->call.flags & b->call.flags & XP_CALL_TRIGGER;
+
+	/* Of a snapshot's triggers, the latest is its own. */
+	if (triggers && a->call.end_ns != b->call.end_ns)
+		return XP_FALLING(a->call.end_ns, b->call.end_ns);
+	return XP_FALLING(a->call.flags & XP_CALL_TRIGGER, b->call.flags & XP_CALL_TRIGGER)	   ?:
+	       XP_FALLING(a->pick.net_ns, b->pick.net_ns)					   ?:
+				   XP_RISING(a->call.start_ns, b->call.start_ns);
+}
+
+static void keep_worst(struct search *search)
+{
+	struct xp_outliers *outliers = search->outliers;
+
+	qsort(outliers->items, outliers->count, sizeof(*outliers->items), worst_first);
+	outliers->count = MIN(outliers->count, search->limit);
+	if (outliers->count == search->limit)
+		search->bar_ns = outliers->items[outliers->count - 1].pick.net_ns;
+}
+
+/* Keeps a uniform sample of the function's calls. */
+static void sample(struct search *search, uint32_t function, struct xp_pick pick)
+{
+	struct xp_population **known = &search->outliers->populations[function], *population;
+	uint64_t place;
+
+	if (!*known)
+		*known = xp_alloc(1, sizeof(**known));
+	population = *known;
+	place = population->durations.count;
+	xp_histogram_add(&population->durations, pick.net_ns);
+	if (place < SAMPLE_SIZE)
+		XP_RESERVE(population->typical, population->capacity, ++population->typical_count);
+	else
+		place = (uint64_t)(erand48(search->seed) * (double)(place + 1));
+	if (place < SAMPLE_SIZE)
+		population->typical[place] = pick;
+}
+
+static void enter(void *context, const struct xp_track *track, struct xp_call *call)
+{
+	struct search *search = context;
+	uint32_t ordinal =
+		xp_ordinal_next(&search->ordinals, search->outliers, track->thread, call->function);
+
+	/* A fibre's call can end on another thread than it began on. */
+	if (ordinal)
+		call->user = (uint64_t)track->thread << 32 | ordinal;
+}
+
+static void leave(void *context, const struct xp_track *track, struct xp_call *call)
+{
+	struct search *search = context;
+	struct xp_outliers *outliers = search->outliers;
+	struct xp_pick pick = { (uint32_t)(call->user >> 32), (uint32_t)call->user,
+				xp_net_ns(call) };
+	bool is_whole = !(call->flags & (XP_CALL_INHERITED | XP_CALL_MUTED));
+
+	if (!call->user)
+		return;
+	/* An inner call of a recursion would only repeat part of the outer one. */
+	for (uint32_t i = track->depth - 1; call->flags & XP_CALL_RECURSIVE && is_whole && i--;)
+		is_whole = track->calls[i].function != call->function ||
+			   track->calls[i].flags & XP_CALL_INHERITED;
+	if (is_whole && !(call->flags & XP_CALL_PARTLY_SEEN))
+		sample(search, call->function, pick);
+	if (call->flags & XP_CALL_TRIGGER ||
+	    (outliers->matches && is_whole && pick.net_ns >= search->bar_ns)) {
+		outliers->items[outliers->count++] = (struct xp_outlier){ pick, *call };
+		if (outliers->count == 2 * search->limit)
+			keep_worst(search);
+	}
+}
+
+static int fastest_first(const void *left, const void *right)
+{
+	const struct xp_pick *a = left, *b = right;
+
+	return XP_RISING(a->net_ns, b->net_ns);
+}
+
+/* Where there are only a few calls, the middle ones are typical even if they are listed too. */
+static void keep_typical(struct xp_population *population)
+{
+	size_t count = population->typical_count, first = count / 4;
+	size_t end = count < 4 ? count / 2 + (count == 3) : count - first;
+
+	qsort(population->typical, count, sizeof(*population->typical), fastest_first);
+	for (size_t i = first; i < end; i++)
+		population->typical[i - first] = population->typical[i];
+	population->typical_count = end - first;
+}
+
+bool xp_outliers_find(struct xp_outliers *outliers, struct xp_input *input, const bool *matches,
+		      size_t limit)
+{
+	struct search search = { .outliers = outliers, .limit = limit };
+	const struct xp_visitor visitor = { .enter = enter, .leave = leave, .context = &search };
+	uint32_t functions = input->trace->function_count;
+	bool read;
+
+	*outliers = (struct xp_outliers){
+		.items = xp_alloc(2 * limit, sizeof(*outliers->items)),
+		.populations = (struct xp_population **)xp_alloc(functions, sizeof(void *)),
+		.function_count = functions,
+		.matches = matches,
+	};
+	read = xp_input_replay(input, NULL, &visitor);
+	keep_worst(&search);
+	for (uint32_t i = 0; i < functions; i++) {
+		if (outliers->populations[i])
+			keep_typical(outliers->populations[i]);
+	}
+	free(search.ordinals.counts);
+	return read;
+}
+
+void xp_outliers_free(struct xp_outliers *outliers)
+{
+	for (uint32_t i = 0; i < outliers->function_count; i++) {
+		struct xp_population *population = outliers->populations[i];
+
+		if (!population)
+			continue;
+		xp_histogram_free(&population->durations);
+		free(population->typical);
+		free(population);
+	}
+	free((void *)outliers->populations);
+	free(outliers->items);
+}

@@ -1,0 +1,161 @@
+#include "cli/analysis/run_costs.h"
+
+#include "cli/analysis/histogram.h"
+#include "cli/analysis/overhead.h"
+#include "cli/analysis/profile.h"
+#include "cli/input/names.h"
+#include "cli/support/memory.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define CALLS_FOR_SPREAD 8
+/* Timer ticks and time slices come no more often than this. */
+#define STALL_INTERVAL_NS  500e3
+#define STALLED_SHARE_MAX  0.75
+#define STALLS_IN_ANY_CASE 2
+
+struct tally {
+	uint64_t calls;
+	uint64_t self_ns;
+	struct xp_histogram self_times;
+	bool seen;
+	bool profiled;
+};
+
+static void leave(void *context, const struct xp_track *track, struct xp_call *call)
+{
+	struct tally *tally = (struct tally *)context + call->function;
+
+	(void)track;
+	tally->seen = true;
+	tally->calls += !(call->flags & XP_CALL_INHERITED);
+	tally->self_ns += call->self_ns;
+	xp_histogram_add(&tally->self_times, call->self_ns);
+}
+
+/* As many of the longest calls as can have met a stall count like the next longest. */
+static void find_steady(struct xp_cost *cost, const struct xp_histogram *times,
+			struct xp_run_costs *run)
+{
+	double count = (double)times->count, squares = 0, sum = 0;
+	double stalled = fmin(STALLS_IN_ANY_CASE + cost->self_ns / STALL_INTERVAL_NS,
+			      count * STALLED_SHARE_MAX);
+	double cap_ns = (double)xp_histogram_quantile(times, 1 - stalled / count);
+	size_t bucket_count;
+	struct xp_bucket *buckets = xp_histogram_buckets(times, &bucket_count);
+
+	for (size_t i = 0; i < bucket_count; i++) {
+		double ns = ((double)buckets[i].low + (double)buckets[i].high) / 2;
+		double calls = (double)buckets[i].count, steady_ns = fmin(ns, cap_ns);
+
+		sum += calls * steady_ns;
+		squares += calls * steady_ns * steady_ns;
+		cost->excess_variance += calls * (ns - steady_ns) * (ns - steady_ns);
+	}
+	cost->has_spread = true;
+	cost->steady_ns = fmin(sum, cost->self_ns);
+	cost->steady_variance = fmax(squares - sum * sum / count, 0);
+	run->longest_stall_ns = fmax(run->longest_stall_ns, (double)times->max - cap_ns);
+	free(buckets);
+}
+
+/* Compilers tell apart the copies of a function by suffixes that differ from build to build. */
+static char *stable_name(const char *name)
+{
+	static const char *const suffixes[] = { " [clone .", ".llvm.", ".__uniq.", ".lto_priv." };
+	char *stable = xp_strdup(name);
+
+	for (size_t i = 0; i < XP_COUNT_OF(suffixes); i++) {
+		char *suffix = strstr(stable, suffixes[i]);
+
+		if (suffix && suffix != stable)
+			*suffix = '\0';
+	}
+	return stable;
+}
+
+static int by_name(const void *left, const void *right)
+{
+	const struct xp_cost *a = left, *b = right;
+
+	return strcmp(a->name, b->name);
+}
+
+static void merge_namesakes(struct xp_run_costs *run)
+{
+	size_t kept = 0;
+
+	qsort(run->items, run->count, sizeof(*run->items), by_name);
+	for (size_t i = 0; i < run->count; i++) {
+		struct xp_cost *cost = &run->items[i], *sum;
+
+		if (!kept || by_name(&run->items[kept - 1], cost)) {
+			run->items[kept++] = *cost;
+			continue;
+		}
+		sum = &run->items[kept - 1];
+		if (cost->self_ns > sum->self_ns)
+			sum->has_spread = cost->has_spread;
+		sum->calls += cost->calls;
+		sum->self_ns += cost->self_ns;
+		sum->steady_ns += cost->steady_ns;
+		sum->steady_variance += cost->steady_variance;
+		sum->excess_variance += cost->excess_variance;
+		sum->partial |= cost->partial;
+		free(cost->name);
+	}
+	run->count = kept;
+}
+
+bool xp_run_costs_collect(struct xp_run_costs *run, struct xp_input *input)
+{
+	const struct xp_trace *trace = input->trace;
+	struct tally *tallies = xp_alloc(trace->function_count, sizeof(*tallies));
+	const struct xp_visitor visitor = { .leave = leave, .context = tallies };
+	bool read = xp_input_replay(input, NULL, &visitor);
+
+	*run = (struct xp_run_costs){
+		.items = xp_alloc(trace->function_count, sizeof(*run->items)),
+		.event_cost_ns = xp_event_cost_ns(trace),
+	};
+	for (uint32_t i = 0; i < trace->path_count; i++) {
+		const struct xp_path *path = &trace->paths[i];
+		struct tally *tally = &tallies[path->function];
+
+		if (xp_profile_shows(input, path)) {
+			tally->seen = tally->profiled = true;
+			tally->calls += path->calls;
+			tally->self_ns += path->self_ns;
+		}
+	}
+	for (uint32_t i = 0; i < trace->function_count; i++) {
+		struct tally *tally = &tallies[i];
+		struct xp_cost *cost = &run->items[run->count];
+
+		if (!tally->seen)
+			continue;
+		run->count++;
+		*cost = (struct xp_cost){
+			.name = stable_name(xp_function_name(input, i)),
+			.calls = (double)tally->calls,
+			.self_ns = (double)tally->self_ns,
+			.steady_ns = (double)tally->self_ns,
+			.partial = trace->functions[i].muted_ns,
+		};
+		if (!tally->profiled && tally->self_times.count >= CALLS_FOR_SPREAD)
+			find_steady(cost, &tally->self_times, run);
+		xp_histogram_free(&tally->self_times);
+	}
+	free(tallies);
+	merge_namesakes(run);
+	return read;
+}
+
+void xp_run_costs_free(struct xp_run_costs *run)
+{
+	for (size_t i = 0; i < run->count; i++)
+		free(run->items[i].name);
+	free(run->items);
+}

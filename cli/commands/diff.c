@@ -1,0 +1,250 @@
+/* xray-trace diff: what changed, beyond noise? */
+#include "cli/analysis/comparison.h"
+#include "cli/commands/commands.h"
+#include "cli/support/human.h"
+#include "cli/support/memory.h"
+#include "cli/support/message.h"
+#include "cli/support/table.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/param.h>
+
+#define TEXT_ROWS	    20
+#define DRIFT_WORTH_TELLING 0.05
+
+static double fail_above;
+static uint64_t top;
+static bool merge;
+
+static const struct xp_column columns[] = {
+	{ "function", "function", .last = true },
+	{ "verdict", "verdict", .left = true },
+	{ .key = "change_ns", .title = "change" },
+	{ .key = "change_percent", .title = "change%" },
+	{ .key = "noise_ns", .title = "noise" },
+	{ .key = "self_before_ns", .title = "before" },
+	{ .key = "self_after_ns", .title = "after" },
+	{ .key = "calls_before" },
+	{ .key = "calls_after" },
+	{ .key = "significant" },
+	{ .title = "calls" },
+};
+
+static bool is_real(const struct xp_change *change)
+{
+	return change->verdict >= XP_VERDICT_SLOWER;
+}
+
+static const char *verdict_of(const struct xp_change *change)
+{
+	static const char *const words[] = { "same", "calls", "slower", "faster" };
+
+	if (change->mean[XP_BEFORE].partial || change->mean[XP_AFTER].partial)
+		return "partial";
+	if (change->verdict && !change->mean[XP_BEFORE].name)
+		return "new";
+	if (change->verdict && !change->mean[XP_AFTER].name)
+		return "gone";
+	return words[change->verdict];
+}
+
+static uint64_t whole(double value)
+{
+	return value < 0x1p63 ? (uint64_t)llround(value) : INT64_MAX;
+}
+
+static void add_row(struct xp_table *table, const struct xp_change *change)
+{
+	static const enum xp_style styles[] = { XP_STYLE_DIM, XP_STYLE_PLAIN, XP_STYLE_BAD,
+						XP_STYLE_GOOD };
+	const struct xp_cost *a = &change->mean[XP_BEFORE], *b = &change->mean[XP_AFTER];
+	uint64_t before = whole(a->calls), after = whole(b->calls);
+	char *calls =
+		xp_formatted("%s -> %s", xp_human_count(before).text, xp_human_count(after).text);
+
+	xp_table_text(table, change->name);
+	xp_table_style(table, styles[change->verdict]);
+	xp_table_text(table, verdict_of(change));
+	xp_table_style(table, styles[change->verdict]);
+	xp_table_time_change(table, change->change_ns);
+	if (a->self_ns > 0)
+		xp_table_percent(table, change->change_ns / a->self_ns);
+	else
+		xp_table_unknown(table);
+	xp_table_time(table, whole(change->noise_ns));
+	xp_table_time(table, whole(a->self_ns));
+	xp_table_time(table, whole(b->self_ns));
+	xp_table_count(table, before);
+	xp_table_count(table, after);
+	xp_table_bool(table, is_real(change));
+	xp_table_text(table, before == after ? xp_human_count(before).text : calls);
+	free(calls);
+}
+
+static void print_verdict(const struct xp_comparison *comparison, const struct xp_runs *sides)
+{
+	const double *self_ns = comparison->self_ns;
+	size_t counts[XP_VERDICT_FASTER + 1] = { 0 };
+
+	for (size_t i = 0; i < comparison->count; i++)
+		counts[comparison->changes[i].verdict]++;
+	fputs(xp_style(stdout, XP_STYLE_BOLD), stdout);
+	if (counts[XP_VERDICT_SLOWER] + counts[XP_VERDICT_FASTER])
+		printf("Beyond noise, self time rose in %zu function%s and fell in %zu.",
+		       counts[XP_VERDICT_SLOWER], xp_plural(counts[XP_VERDICT_SLOWER]),
+		       counts[XP_VERDICT_FASTER]);
+	else
+		fputs("No change in time beyond noise.", stdout);
+	fputs(xp_style(stdout, XP_STYLE_PLAIN), stdout);
+	if (counts[XP_VERDICT_CALLS])
+		printf(" In %zu, only the number of calls changed.", counts[XP_VERDICT_CALLS]);
+	printf("\nAll self time: %s before, %s after",
+	       xp_human_time(whole(self_ns[XP_BEFORE])).text,
+	       xp_human_time(whole(self_ns[XP_AFTER])).text);
+	if (self_ns[XP_BEFORE] > 0)
+		printf(" (%+.1f%%)", 100 * (self_ns[XP_AFTER] / self_ns[XP_BEFORE] - 1));
+	if (comparison->by_runs)
+		printf(". Noise is judged from %zu and %zu runs.\n", sides[XP_BEFORE].count,
+		       sides[XP_AFTER].count);
+	else
+		puts(". Noise is judged from the spread of calls.");
+	if (!comparison->by_runs && fabs(comparison->drift - 1) > DRIFT_WORTH_TELLING)
+		printf("Most functions moved together, by %+.0f%%. That may be the machine; "
+		       "several "
+		       "runs a side can tell.\n",
+		       100 * (comparison->drift - 1));
+	putchar('\n');
+}
+
+static void print_comparison(const struct xp_comparison *comparison, const struct xp_runs *sides)
+{
+	bool text = xp_format_chosen == XP_FORMAT_TEXT && comparison->count;
+	size_t shown = top ? MIN(top, comparison->count) : comparison->count;
+	struct xp_table *table;
+
+	while (text && !xp_flag_given("top") && shown > TEXT_ROWS &&
+	       !is_real(&comparison->changes[shown - 1]))
+		shown--;
+	if (text)
+		print_verdict(comparison, sides);
+	table = xp_table_begin(stdout, xp_format_chosen, columns, XP_COUNT_OF(columns));
+	for (size_t i = 0; i < shown; i++)
+		add_row(table, &comparison->changes[i]);
+	xp_table_end(table);
+	if (text && shown < comparison->count)
+		printf("... and %s more (--top 0 shows all)\n",
+		       xp_human_count(comparison->count - shown).text);
+}
+
+static int enforce_limit(const struct xp_comparison *comparison)
+{
+	int status = XP_EXIT_DONE;
+
+	for (size_t i = 0; i < comparison->count; i++) {
+		const struct xp_change *change = &comparison->changes[i];
+		bool is_new = change->mean[XP_BEFORE].self_ns <= 0;
+		double base_ns =
+			is_new ? comparison->self_ns[XP_BEFORE] : change->mean[XP_BEFORE].self_ns;
+
+		if (change->verdict == XP_VERDICT_SLOWER &&
+		    change->change_ns > fail_above * base_ns)
+			status = xp_fail("%s takes %s more, which is above %g%% of %s time before",
+					 change->name, xp_human_time(whole(change->change_ns)).text,
+					 100 * fail_above, is_new ? "all the" : "its self");
+	}
+	return status;
+}
+
+static int read_side(struct xp_runs *side, int count, char **paths)
+{
+	int files = merge ? count : 1, status = XP_EXIT_DONE;
+
+	side->items = xp_alloc((size_t)count, sizeof(*side->items));
+	for (int i = 0; i < count && !status; i += files) {
+		struct xp_run_costs *run = &side->items[side->count];
+		struct xp_input input;
+
+		status = xp_input_open(&input, files, paths + i);
+		if (status)
+			break;
+		side->count++;
+		if (!xp_run_costs_collect(run, &input)) {
+			status = XP_EXIT_FAILED;
+		} else if (!run->count) {
+			xp_input_explain_empty(&input);
+			status = xp_fail("%s has no calls to compare", paths[i]);
+		}
+		xp_input_close(&input);
+	}
+	return status;
+}
+
+static int run(int count, char **operands)
+{
+	struct xp_runs sides[XP_SIDES] = { 0 };
+	struct xp_comparison comparison;
+	int before = 0, after, status;
+
+	while (before < count && strcmp(operands[before], "vs") != 0)
+		before++;
+	after = before + 1;
+	if (count == 2 && before == count)
+		before = after = 1;
+	if (!before || after >= count)
+		return xp_usage_error(
+			"name two traces, or several with the word 'vs' between those "
+			"before and those after");
+	status = read_side(&sides[XP_BEFORE], before, operands);
+	if (!status)
+		status = read_side(&sides[XP_AFTER], count - after, operands + after);
+	if (!status) {
+		xp_compare(&comparison, sides);
+		print_comparison(&comparison, sides);
+		if (xp_flag_given("fail-above"))
+			status = enforce_limit(&comparison);
+		free(comparison.changes);
+	}
+	for (struct xp_runs *side = sides; side < sides + XP_SIDES; side++) {
+		for (size_t i = 0; i < side->count; i++)
+			xp_run_costs_free(&side->items[i]);
+		free(side->items);
+	}
+	return status;
+}
+
+static const struct xp_flag flags[] = {
+	{ .name = "fail-above",
+	  .value = "PERCENT",
+	  .help = "Exit with status 1 if a function's self time grew by more, and beyond noise",
+	  .type = XP_FLAG_RATIO,
+	  .target = &fail_above },
+	{ .name = "top",
+	  .value = "N",
+	  .help = "Only the first N rows; 0 for all. Text has the real changes, or 20 rows",
+	  .type = XP_FLAG_COUNT,
+	  .target = &top,
+	  .letter = 'n' },
+	{ .name = "merge",
+	  .help = "A side's traces are the processes of one run, not a run each",
+	  .target = &merge },
+	{ 0 },
+};
+
+const struct xp_command xp_command_diff = {
+	.name = "diff",
+	.summary = "What changed, beyond noise? Self time and calls, before and after",
+	.usage = "[FLAG]... BEFORE AFTER\n[FLAG]... BEFORE... vs AFTER...",
+	.description = "Functions are matched by name, so the builds may differ. With one run a side, "
+		       "noise is judged from the spread of each function's calls and from how the "
+		       "other functions moved, which shows changes from about a quarter up. Several "
+		       "runs a side, best taken in turns, show smaller ones.",
+	.flags = { flags, xp_format_flags, xp_input_flags },
+	.examples = {
+		{ "xray-trace diff old.xray new.xray", "Did the change help?" },
+		{ "xray-trace diff --fail-above 10% old.*.xray vs new.*.xray",
+		  "Fail a CI job on a real slowdown, judged from several runs" },
+	},
+	.run = run,
+};

@@ -1,0 +1,376 @@
+/* xray-trace info: what is in this trace? */
+#include "cli/analysis/overhead.h"
+#include "cli/analysis/stats.h"
+#include "cli/commands/commands.h"
+#include "cli/input/debug_file.h"
+#include "cli/input/diagnosis.h"
+#include "cli/input/selection.h"
+#include "cli/print/words.h"
+#include "cli/support/escape.h"
+#include "cli/support/human.h"
+#include "cli/support/memory.h"
+#include "cli/support/table.h"
+
+#include <elf.h>
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+#include <time.h>
+
+#define LISTED_MAX	      20
+#define WORD_OF(words, index) ((index) < XP_COUNT_OF(words) ? (words)[index] : "unknown")
+
+static const char *const clocks[] = { "precise", "fast", "monotonic" };
+static const char *const modes[] = { "stream", "ring", "profile" };
+static const char *const endings[] = { "none", "exit", "exec", "stopped", "snapshot" };
+
+static bool list_all;
+
+/* Prints named values as lines, as members of a JSON object, or as one of CSV's two rows. */
+struct sheet {
+	enum xp_table_format format;
+	bool keys_only;
+	bool begun;
+};
+
+/* Return: whether the value is to follow. @label NULL keeps the field out of text. */
+static bool begin_field(struct sheet *sheet, const char *key, const char *label)
+{
+	if (sheet->format == XP_FORMAT_TEXT) {
+		if (label)
+			printf("%s%-18s", sheet->begun ? "\n" : "", label);
+		sheet->begun |= !!label;
+		return label;
+	}
+	if (sheet->format == XP_FORMAT_JSON)
+		printf("%s\n\"%s\": ", sheet->begun ? "," : "{", key);
+	else
+		printf("%s%s", sheet->begun ? "," : "", sheet->keys_only ? key : "");
+	sheet->begun = true;
+	return !sheet->keys_only;
+}
+
+static void put_number(struct sheet *sheet, const char *key, const char *label, uint64_t number,
+		       struct xp_human (*for_people)(uint64_t))
+{
+	if (!begin_field(sheet, key, label))
+		return;
+	if (sheet->format == XP_FORMAT_TEXT)
+		fputs(for_people(number).text, stdout);
+	else
+		printf("%" PRIu64, number);
+}
+
+/* Text shows it only if it is not 0. */
+static void put_oddity(struct sheet *sheet, const char *key, const char *label, uint64_t number)
+{
+	put_number(sheet, key, number ? label : NULL, number, xp_human_count);
+}
+
+static void put_string(struct sheet *sheet, const char *key, const char *label, const char *text)
+{
+	static void (*const put[])(FILE *, const char *) = { xp_put_text, xp_put_csv, xp_put_json };
+
+	if (!begin_field(sheet, key, text && *text ? label : NULL))
+		return;
+	if (text)
+		put[sheet->format](stdout, text);
+	else if (sheet->format == XP_FORMAT_JSON)
+		fputs("null", stdout);
+}
+
+static const char *machine_name(uint16_t machine)
+{
+	switch (machine) {
+	case EM_X86_64:
+		return "x86_64";
+	case EM_AARCH64:
+		return "aarch64";
+	case EM_ARM:
+		return "arm";
+	default:
+		return NULL;
+	}
+}
+
+static char *command_of(const struct xp_process *process)
+{
+	const char **words = (const char **)xp_alloc(process->argument_count + 1ul, sizeof(char *));
+	char *command;
+
+	for (uint32_t i = 0; i < process->argument_count; i++)
+		words[i] = process->arguments[i];
+	command = xp_join(words, " ");
+	free((void *)words);
+	return command;
+}
+
+static void put_origin(struct sheet *sheet, const struct xp_trace *trace)
+{
+	const struct xp_file_header *header = &trace->files[0].header;
+	char *command = trace->process_count ? command_of(trace->processes) : NULL;
+	time_t seconds = (time_t)(header->start_realtime_ns / 1000000000);
+	char started[32] = "";
+	struct tm utc;
+
+	if (seconds && gmtime_r(&seconds, &utc))
+		strftime(started, sizeof(started), "%Y-%m-%dT%H:%M:%SZ", &utc);
+	put_string(sheet, "command", "command", command);
+	put_string(sheet, "options", "options", command ? trace->processes->options : NULL);
+	put_string(sheet, "started", "started", *started ? started : NULL);
+	put_string(sheet, "machine", "machine", machine_name(header->machine));
+	put_string(sheet, "mode", "mode", WORD_OF(modes, header->mode));
+	put_string(sheet, "clock", "clock", WORD_OF(clocks, header->clock));
+	put_number(sheet, "min_duration_ns", header->min_duration_ns ? "min_duration" : NULL,
+		   header->min_duration_ns, xp_human_time);
+	free(command);
+}
+
+static void put_health(struct sheet *sheet, const struct xp_trace *trace)
+{
+	bool complete = true, text = sheet->format == XP_FORMAT_TEXT;
+	uint64_t snapshots = 0, skipped = 0, muted = 0;
+	struct xp_fault_words words;
+	uint32_t fault = 0;
+
+	for (uint32_t i = 0; i < trace->file_count; i++) {
+		const struct xp_status *status = &trace->files[i].header.status;
+
+		complete &= trace->files[i].complete;
+		fault = fault ?: status->fault;
+		snapshots += status->snapshots_taken;
+		skipped += status->snapshots_skipped;
+	}
+	for (uint32_t i = 0; i < trace->function_count; i++)
+		muted += !!trace->functions[i].muted_ns;
+	words = xp_fault_words(fault);
+	put_oddity(sheet, "muted_functions", "muted functions", muted);
+	put_oddity(sheet, "snapshots", "snapshots", snapshots);
+	put_oddity(sheet, "snapshots_skipped", "skipped snapshots", skipped);
+	put_oddity(sheet, "unmatched_exits", "unmatched exits", trace->unmatched_exits);
+	put_number(sheet, "lost_events", "lost events", trace->lost_events, xp_human_count);
+	put_string(sheet, "fault", "stopped early", !fault ? NULL : text ? words.cause : words.key);
+	if (begin_field(sheet, "complete", "complete"))
+		fputs(text ? (complete ? "yes" : "no") : (complete ? "true" : "false"), stdout);
+}
+
+static void put_figures(struct sheet *sheet, const struct xp_input *input,
+			const struct xp_stats *stats)
+{
+	const struct xp_trace *trace = input->trace;
+	struct xp_overhead overhead = xp_overhead_of(input);
+	double cost_ns = xp_event_cost_ns(trace);
+	uint64_t open = 0, unwound = 0, inherited = 0;
+
+	for (size_t i = 0; i < stats->count; i++) {
+		open += stats->rows[i].open;
+		unwound += stats->rows[i].unwound;
+		inherited += stats->rows[i].inherited;
+	}
+	put_origin(sheet, trace);
+	put_number(sheet, "duration_ns", "duration", xp_since_start(trace, trace->end_ns),
+		   xp_human_time);
+	put_number(sheet, "processes", "processes", trace->process_count, xp_human_count);
+	put_number(sheet, "threads", "threads", overhead.threads, xp_human_count);
+	put_number(sheet, "functions", "functions", trace->function_count, xp_human_count);
+	put_number(sheet, "functions_called", "functions called", stats->count, xp_human_count);
+	put_number(sheet, "events", "events", trace->events, xp_human_count);
+	put_number(sheet, "calls", "calls", stats->calls, xp_human_count);
+	put_oddity(sheet, "open_calls", "open calls", open);
+	put_oddity(sheet, "unwound_calls", "unwound calls", unwound);
+	put_oddity(sheet, "inherited_calls", "inherited calls", inherited);
+	if (begin_field(sheet, "event_cost_ns", cost_ns > 0 ? "cost of an event" : NULL))
+		printf(sheet->format == XP_FORMAT_TEXT ? "%.1f ns" : "%.3f", cost_ns);
+	put_number(sheet, "overhead_ns", cost_ns > 0 ? "tracer overhead" : NULL,
+		   overhead.events_ns + overhead.pause_ns, xp_human_time);
+	put_number(sheet, "pause_ns", overhead.pause_ns ? "of that, pauses" : NULL,
+		   overhead.pause_ns, xp_human_time);
+	put_health(sheet, trace);
+}
+
+static bool add_file(struct xp_table *table, const struct xp_input *input, uint32_t index)
+{
+	const struct xp_trace_file *file = &input->trace->files[index];
+
+	xp_table_text(table, file->path);
+	xp_table_count(table, file->size);
+	xp_table_text(table, file->origin ? file->origin : file->packed ? "packed" : "native");
+	xp_table_text(table, WORD_OF(modes, file->header.mode));
+	xp_table_text(table, WORD_OF(endings, file->header.status.ending));
+	xp_table_count(table, file->header.status.lost_events);
+	xp_table_bool(table, file->complete);
+	return true;
+}
+
+static bool add_process(struct xp_table *table, const struct xp_input *input, uint32_t index)
+{
+	const struct xp_process *process = &input->trace->processes[index];
+	char *command = command_of(process);
+
+	xp_table_number(table, process->pid);
+	xp_table_number(table, process->parent_pid);
+	xp_table_text(table, command);
+	free(command);
+	return true;
+}
+
+static bool add_thread(struct xp_table *table, const struct xp_input *input, uint32_t index)
+{
+	const struct xp_thread *thread = &input->trace->threads[index];
+
+	if (!xp_selection_has_thread(input->selection, thread))
+		return false;
+	xp_table_number(table, thread->pid);
+	xp_table_number(table, thread->tid);
+	xp_table_text(table, thread->name);
+	xp_table_count(table, thread->events);
+	xp_table_time(table, xp_since_start(input->trace, thread->first_ns));
+	xp_table_time(table, xp_since_start(input->trace, thread->last_ns));
+	return true;
+}
+
+static bool add_module(struct xp_table *table, const struct xp_input *input, uint32_t index)
+{
+	const struct xp_module *module = &input->trace->modules[index];
+
+	if (!module->function_count && xp_format_chosen == XP_FORMAT_TEXT)
+		return false;
+	xp_table_text(table, module->path);
+	xp_table_count(table, module->function_count);
+	xp_table_count(table, module->sleds);
+	xp_table_count(table, module->sleds_skipped);
+	xp_table_text(table, xp_build_id_text(module).text);
+	return true;
+}
+
+struct list {
+	const char *key;
+	uint32_t count;
+	bool (*add)(struct xp_table *table, const struct xp_input *input, uint32_t index);
+	struct xp_column columns[8];
+};
+
+static void put_list(struct sheet *sheet, const struct xp_input *input, const struct list *list)
+{
+	bool text = sheet->format == XP_FORMAT_TEXT;
+	uint32_t index = 0, rows = 0;
+	struct xp_table *table;
+	size_t columns = 0;
+
+	while (list->columns[columns].key)
+		columns++;
+	if (text && list->count)
+		putchar('\n');
+	begin_field(sheet, list->key, NULL);
+	table = xp_table_begin(stdout, sheet->format, list->columns, columns);
+	for (; index < list->count && (!text || list_all || rows < LISTED_MAX); index++)
+		rows += list->add(table, input, index);
+	xp_table_end(table);
+	if (index < list->count)
+		printf("... and up to %s more (--all lists them)\n",
+		       xp_human_count(list->count - index).text);
+}
+
+static void put_lists(struct sheet *sheet, const struct xp_input *input)
+{
+	const struct xp_trace *trace = input->trace;
+	const struct list lists[] = {
+		{ "files",
+		  trace->file_count,
+		  add_file,
+		  { { "path", "file", .last = true },
+		    { .key = "bytes", .title = "bytes" },
+		    { "format", "format", .left = true },
+		    { .key = "mode" },
+		    { "ending", "ending", .left = true },
+		    { .key = "lost_events" },
+		    { .key = "complete" } } },
+		{ "process_list",
+		  trace->process_count,
+		  add_process,
+		  { { .key = "pid", .title = "pid" },
+		    { .key = "parent_pid", .title = "parent" },
+		    { "command", "command", .left = true } } },
+		{ "thread_list",
+		  trace->thread_count,
+		  add_thread,
+		  { { .key = "pid", .title = "pid" },
+		    { .key = "tid", .title = "tid" },
+		    { "name", "thread", .last = true },
+		    { .key = "events", .title = "events" },
+		    { .key = "first_ns", .title = "from" },
+		    { .key = "last_ns", .title = "to" } } },
+		{ "modules",
+		  trace->module_count,
+		  add_module,
+		  { { "path", "module", .last = true },
+		    { .key = "functions", .title = "functions" },
+		    { .key = "sleds", .title = "sleds" },
+		    { .key = "sleds_skipped", .title = "skipped" },
+		    { "build_id", "build id", .left = true } } },
+	};
+
+	for (size_t i = 0; i < XP_COUNT_OF(lists); i++)
+		put_list(sheet, input, &lists[i]);
+}
+
+static void print_info(const struct xp_input *input, const struct xp_stats *stats)
+{
+	struct sheet sheet = { .format = xp_format_chosen };
+
+	if (sheet.format == XP_FORMAT_CSV) {
+		put_figures(&(struct sheet){ .format = XP_FORMAT_CSV, .keys_only = true }, input,
+			    stats);
+		putchar('\n');
+	}
+	put_figures(&sheet, input, stats);
+	if (sheet.format != XP_FORMAT_JSON)
+		putchar('\n');
+	if (sheet.format != XP_FORMAT_CSV)
+		put_lists(&sheet, input);
+	if (sheet.format == XP_FORMAT_JSON)
+		puts("}");
+}
+
+static int run(int count, char **operands)
+{
+	struct xp_input input;
+	struct xp_stats stats;
+	int status = xp_input_open(&input, count, operands);
+
+	if (status)
+		return status;
+	if (xp_stats_collect(&stats, &input, XP_BY_FUNCTION)) {
+		print_info(&input, &stats);
+		if (!stats.count)
+			xp_input_explain_empty(&input);
+		xp_stats_free(&stats);
+	} else {
+		status = XP_EXIT_FAILED;
+	}
+	xp_input_close(&input);
+	return status;
+}
+
+static const struct xp_flag flags[] = {
+	{ .name = "all",
+	  .help = "List every file, process, thread and module, not just the first 20",
+	  .target = &list_all,
+	  .letter = 'a' },
+	{ 0 },
+};
+
+const struct xp_command xp_command_info = {
+	.name = "info",
+	.summary = "What is in this trace? Its size, threads and modules, and what was lost",
+	.usage = "[FLAG]... TRACE...",
+	.description = "A trace is complete if the program ended in order, and nothing was lost, "
+		       "cut or damaged.",
+	.flags = { flags, xp_format_flags, xp_input_flags },
+	.examples = {
+		{ "xray-trace info app.xray", "An overview" },
+		{ "xray-trace info --format json app.xray | jq .lost_events",
+		  "Check in a script that nothing was lost" },
+	},
+	.run = run,
+};

@@ -1,0 +1,393 @@
+/* xray-trace report: where does the time go? */
+#include "cli/analysis/overhead.h"
+#include "cli/analysis/stats.h"
+#include "cli/commands/commands.h"
+#include "cli/input/names.h"
+#include "cli/print/latency.h"
+#include "cli/print/summary.h"
+#include "cli/support/human.h"
+#include "cli/support/memory.h"
+#include "cli/support/message.h"
+#include "cli/support/order.h"
+#include "cli/support/table.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <sys/param.h>
+
+#define TERMINAL_ROWS 30
+
+enum key {
+	BY_SELF,
+	BY_TOTAL,
+	BY_CALLS,
+	BY_MEAN,
+	BY_MIN,
+	BY_P50,
+	BY_P99,
+	BY_MAX,
+	BY_NAME
+};
+
+static enum key sort_key;
+static enum xp_grouping grouping;
+static uint64_t top;
+static const char *histogram_globs;
+static bool with_lines, only_muted;
+
+struct line {
+	const struct xp_stats_row *row;
+	const char *name;
+	uint64_t values[BY_NAME];
+	bool partial;
+	bool too_short;
+};
+
+struct report {
+	struct xp_input input;
+	struct xp_stats stats;
+	struct line *lines;
+	size_t count;
+};
+
+static bool is_partial(const struct xp_trace *trace, const struct xp_stats_row *row)
+{
+	const struct xp_function *function = &trace->functions[row->function];
+	const struct xp_module *module;
+
+	if (grouping != XP_BY_MODULE || function->module >= trace->module_count)
+		return function->muted_ns;
+	module = &trace->modules[function->module];
+	for (uint32_t i = 0; i < module->function_count; i++) {
+		if (trace->functions[module->first_function + i].muted_ns)
+			return true;
+	}
+	return false;
+}
+
+static struct line make_line(struct xp_input *input, const struct xp_stats_row *row, double cost_ns)
+{
+	struct line line = {
+		.row = row,
+		.name = grouping == XP_BY_MODULE ? xp_function_module(input, row->function) :
+						   xp_function_name(input, row->function),
+		.values = {
+			[BY_SELF] = row->self_ns,
+			[BY_TOTAL] = row->total_ns,
+			[BY_CALLS] = row->calls,
+			[BY_MEAN] = row->calls ? row->total_ns / row->calls : 0,
+			[BY_MIN] = row->min_ns == UINT64_MAX ? 0 : row->min_ns,
+			[BY_P50] = xp_histogram_quantile(&row->durations, 0.5),
+			[BY_P99] = xp_histogram_quantile(&row->durations, 0.99),
+			[BY_MAX] = row->max_ns,
+		},
+		.partial = is_partial(input->trace, row),
+	};
+
+	line.too_short =
+		row->calls > row->open && grouping != XP_BY_MODULE &&
+		xp_too_short_to_time(cost_ns, line.values[row->profiled ? BY_MEAN : BY_P50]);
+	return line;
+}
+
+static int in_order(const void *left, const void *right)
+{
+	const struct line *a = left, *b = right;
+	int order = sort_key == BY_NAME ? 0 : XP_FALLING(a->values[sort_key], b->values[sort_key]);
+
+	return order ?: strcmp(a->name, b->name) ?: XP_RISING(a->row, b->row);
+}
+
+static void add_notes(struct xp_table *table, const struct line *line)
+{
+	const struct xp_stats_row *row = line->row;
+	char notes[160], *end = notes;
+
+	if (row->open)
+		end += sprintf(end, ", %s open", xp_human_count(row->open).text);
+	if (row->unwound)
+		end += sprintf(end, ", %s unwound", xp_human_count(row->unwound).text);
+	end = stpcpy(end, row->inherited ? ", began earlier" : "");
+	end = stpcpy(end, line->partial ? ", partial" : "");
+	end = stpcpy(end, line->too_short ? ", short" : "");
+	xp_table_style(table, row->open || line->partial ? XP_STYLE_WARN : XP_STYLE_DIM);
+	xp_table_text(table, end == notes ? "" : notes + 2);
+}
+
+static void add_time(struct xp_table *table, bool known, uint64_t ns, bool doubtful)
+{
+	xp_table_style(table, doubtful ? XP_STYLE_DIM : XP_STYLE_PLAIN);
+	xp_table_time_if(table, known, ns);
+}
+
+static void add_source(struct xp_table *table, struct xp_input *input, uint32_t function)
+{
+	struct xp_source source = xp_function_source(input, function);
+	char *place =
+		source.file ? xp_formatted("%s:%u", basename(source.file), source.line) : NULL;
+
+	xp_table_text(table, source.file ? source.file : "");
+	if (source.file) {
+		xp_table_number(table, source.line);
+	} else {
+		xp_table_unknown(table);
+		xp_function_explain_no_source(input, function);
+	}
+	xp_table_text(table, place ? place : "");
+	free(place);
+}
+
+static void add_line(struct xp_table *table, struct report *report, const struct line *line,
+		     bool several_modules)
+{
+	const struct xp_stats_row *row = line->row;
+	const char *module = xp_function_module(&report->input, row->function);
+	bool timed = row->min_ns != UINT64_MAX, spread = xp_stats_have_percentiles(row);
+	bool text = xp_format_chosen == XP_FORMAT_TEXT;
+
+	xp_table_text(table, grouping == XP_BY_MODULE && !text ? "" : line->name);
+	xp_table_count(table, row->calls);
+	xp_table_time(table, row->total_ns);
+	xp_table_style(table, XP_STYLE_BOLD);
+	xp_table_time(table, row->self_ns);
+	xp_table_percent(table, xp_share(row->self_ns, report->stats.self_ns));
+	add_time(table, timed, row->min_ns, line->too_short);
+	add_time(table, spread, line->values[BY_P50], line->too_short);
+	add_time(table, spread, line->values[BY_P99], line->too_short);
+	add_time(table, timed, row->max_ns, line->too_short);
+	xp_table_text(table, !text || (several_modules && grouping != XP_BY_MODULE) ? module : "");
+	xp_table_number(table, row->open);
+	xp_table_number(table, row->unwound);
+	xp_table_number(table, row->inherited);
+	xp_table_bool(table, line->partial);
+	xp_table_bool(table, line->too_short);
+	add_notes(table, line);
+	if (grouping == XP_BY_THREAD) {
+		const struct xp_thread *thread = &report->input.trace->threads[row->thread];
+
+		xp_table_number(table, thread->pid);
+		xp_table_number(table, thread->tid);
+		xp_table_text(table, thread->name);
+	}
+	if (with_lines)
+		add_source(table, &report->input, row->function);
+}
+
+static void print_table(struct report *report, size_t shown)
+{
+	const struct xp_function *functions = report->input.trace->functions;
+	struct xp_column columns[24] = {
+		{ "function", grouping == XP_BY_MODULE ? "module" : "function", .last = true },
+		{ .key = "calls", .title = "calls" },
+		{ .key = "total_ns", .title = "total" },
+		{ .key = "self_ns", .title = "self" },
+		{ .title = "self%" },
+		{ .key = "min_ns", .title = "min" },
+		{ .key = "p50_ns", .title = "p50" },
+		{ .key = "p99_ns", .title = "p99" },
+		{ .key = "max_ns", .title = "max" },
+		{ .key = "module", .title = "module", .left = true },
+		{ .key = "open" },
+		{ .key = "unwound" },
+		{ .key = "inherited" },
+		{ .key = "partial" },
+		{ .key = "too_short" },
+		{ .title = "notes", .left = true },
+	};
+	bool several_modules = false;
+	struct xp_table *table;
+	size_t count = 0;
+
+	while (columns[count].key || columns[count].title)
+		count++;
+	if (grouping == XP_BY_THREAD) {
+		columns[count++] = (struct xp_column){ .key = "pid" };
+		columns[count++] = (struct xp_column){ .key = "tid", .title = "tid" };
+		columns[count++] = (struct xp_column){ "thread", "thread", .left = true };
+	}
+	if (with_lines) {
+		columns[count++] = (struct xp_column){ .key = "file" };
+		columns[count++] = (struct xp_column){ .key = "line" };
+		columns[count++] = (struct xp_column){ .title = "source", .left = true };
+	}
+	for (size_t i = 0; i < report->count; i++)
+		several_modules |= functions[report->lines[i].row->function].module !=
+				   functions[report->lines[0].row->function].module;
+	table = xp_table_begin(stdout, xp_format_chosen, columns, count);
+	for (size_t i = 0; i < shown; i++)
+		add_line(table, report, &report->lines[i], several_modules);
+	xp_table_end(table);
+}
+
+static void print_legend(struct report *report, size_t shown)
+{
+	bool open = false, inherited = false, partial = false, too_short = false, profiled = false;
+	uint64_t rest_ns = report->stats.self_ns;
+
+	for (size_t i = 0; i < shown; i++) {
+		const struct line *line = &report->lines[i];
+
+		open |= line->row->open > 0;
+		inherited |= line->row->inherited > 0;
+		profiled |= line->row->profiled;
+		partial |= line->partial;
+		too_short |= line->too_short;
+		rest_ns -= line->row->self_ns;
+	}
+	fputs(xp_style(stdout, XP_STYLE_DIM), stdout);
+	if (shown < report->count)
+		printf("... and %s more, with %s of the self time (--top 0 shows all)\n",
+		       xp_human_count(report->count - shown).text,
+		       xp_human_percent(xp_share(rest_ns, report->stats.self_ns)).text);
+	if (open || inherited || partial || too_short || profiled)
+		putchar('\n');
+	if (too_short)
+		puts("short: too short to time; a third or more of a typical call is tracing.");
+	if (open)
+		puts("open: had not returned by the end, and counts with its time until then.");
+	if (inherited)
+		puts("began earlier: not counted as a call; only the time seen of it is included.");
+	if (profiled)
+		puts("A profile holds totals, so it has no percentiles.");
+	if (partial)
+		puts("partial: muted by the overhead budget, so later calls are missing. To leave "
+		     "these\nout from the start, record with:");
+	fputs(xp_style(stdout, XP_STYLE_PLAIN), stdout);
+	if (partial)
+		xp_print_muted(&report->input);
+}
+
+static int print_histograms(struct report *report)
+{
+	bool *matches = xp_input_match(&report->input, histogram_globs);
+	const struct xp_stats_row **rows;
+	size_t count = 0;
+
+	if (!matches)
+		return XP_EXIT_FAILED;
+	rows = (const struct xp_stats_row **)xp_alloc(report->count, sizeof(void *));
+	for (size_t i = 0; i < report->count && (!top || count < top); i++) {
+		const struct xp_stats_row *row = report->lines[i].row;
+
+		if (matches[row->function] && row->durations.count)
+			rows[count++] = row;
+	}
+	xp_print_latencies(&report->input, rows, count);
+	if (!count && report->count)
+		xp_inform("no calls: '%s' matches only functions without a timed call",
+			  histogram_globs);
+	free((void *)rows);
+	free(matches);
+	return XP_EXIT_DONE;
+}
+
+static void print_report(struct report *report)
+{
+	bool with_words = xp_format_chosen == XP_FORMAT_TEXT && report->count;
+	size_t shown = top ? MIN(top, report->count) : report->count;
+
+	if (with_words && xp_is_terminal(stdout) && !xp_flag_given("top"))
+		shown = MIN(shown, TERMINAL_ROWS);
+	if (with_words)
+		xp_print_summary(&report->input, report->stats.calls, report->stats.self_ns);
+	print_table(report, shown);
+	if (with_words)
+		print_legend(report, shown);
+}
+
+static int analyse(struct report *report)
+{
+	double cost_ns = xp_event_cost_ns(report->input.trace);
+	int status = XP_EXIT_DONE;
+
+	if (histogram_globs && !xp_input_require_events(&report->input, "--histogram"))
+		return XP_EXIT_FAILED;
+	if (!xp_stats_collect(&report->stats, &report->input, grouping))
+		return XP_EXIT_FAILED;
+	report->count = report->stats.count;
+	report->lines = xp_alloc(report->count, sizeof(*report->lines));
+	for (size_t i = 0; i < report->count; i++)
+		report->lines[i] = make_line(&report->input, &report->stats.rows[i], cost_ns);
+	qsort(report->lines, report->count, sizeof(*report->lines), in_order);
+	if (histogram_globs)
+		status = print_histograms(report);
+	else
+		print_report(report);
+	if (!report->count)
+		xp_input_explain_empty(&report->input);
+	free(report->lines);
+	xp_stats_free(&report->stats);
+	return status;
+}
+
+static int run(int count, char **operands)
+{
+	struct report report;
+	int status;
+
+	if (grouping == XP_BY_MODULE && (with_lines || histogram_globs))
+		return xp_usage_error("--by module does not go with --lines or --histogram");
+	status = xp_input_open(&report.input, count, operands);
+	if (status)
+		return status;
+	if (!only_muted)
+		status = analyse(&report);
+	else if (!xp_print_muted(&report.input))
+		xp_inform("no named function was muted; only budget= mutes functions");
+	xp_input_close(&report.input);
+	return status;
+}
+
+static const struct xp_flag flags[] = {
+	{ .name = "sort",
+	  .value = "KEY",
+	  .help = "Order the rows, largest first; by self time unless told",
+	  .type = XP_FLAG_CHOICE,
+	  .target = &sort_key,
+	  .letter = 's',
+	  .choices = (const char *const[]){ "self", "total", "calls", "mean", "min", "p50", "p99",
+					    "max", "name", NULL } },
+	{ .name = "top",
+	  .value = "N",
+	  .help = "Only the first N rows; 0 for all. A terminal gets 30 unless told",
+	  .type = XP_FLAG_COUNT,
+	  .target = &top,
+	  .letter = 'n' },
+	{ .name = "by",
+	  .value = "WHAT",
+	  .help = "A row for each function, for each function in each thread, or for each module",
+	  .type = XP_FLAG_CHOICE,
+	  .target = &grouping,
+	  .choices = (const char *const[]){ "function", "thread", "module", NULL } },
+	{ .name = "histogram",
+	  .value = "GLOB",
+	  .help = "Show how the durations of these functions are spread",
+	  .type = XP_FLAG_TEXT,
+	  .target = &histogram_globs },
+	{ .name = "lines",
+	  .help = "Add each function's source file and line",
+	  .target = &with_lines,
+	  .letter = 'l' },
+	{ .name = "muted",
+	  .help = "Print only an exclude= option with the functions that budget= muted",
+	  .target = &only_muted },
+	{ 0 },
+};
+
+const struct xp_command xp_command_report = {
+	.name = "report",
+	.summary = "Where does the time go? Calls, times and percentiles by function",
+	.usage = "[FLAG]... TRACE...",
+	.description = "Total time includes callees, and counts a recursive function's outermost "
+		       "call only. Self time leaves out traced callees. Percentiles are within 1%.",
+	.flags = { flags, xp_format_flags, xp_input_flags },
+	.examples = {
+		{ "xray-trace report app.xray", "The functions with the most self time" },
+		{ "xray-trace report --sort p99 --top 10 app.xray", "The worst tail latencies" },
+		{ "xray-trace report --histogram handle_request app.xray",
+		  "One function's latency histogram" },
+		{ "xray-trace report --by thread --since 2s --format csv app.*.xray",
+		  "Exact figures for each thread of several processes, after warm-up" },
+	},
+	.run = run,
+};

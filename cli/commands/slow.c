@@ -1,0 +1,215 @@
+/* xray-trace slow: which calls were slowest, and what did they do that a typical one does not? */
+#include "cli/commands/commands.h"
+#include "cli/input/names.h"
+#include "cli/print/explanation.h"
+#include "cli/print/words.h"
+#include "cli/support/human.h"
+#include "cli/support/memory.h"
+#include "cli/support/message.h"
+#include "cli/support/table.h"
+
+#include <fcntl.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#define TOP_MAX 1000
+
+static uint64_t top = 3, tree_rows = 12;
+
+static const struct xp_column columns[] = {
+	{ .title = "#" },
+	{ .key = "function" },
+	{ .key = "duration_ns", .title = "duration" },
+	{ .key = "typical_ns", .title = "typical" },
+	{ .key = "start_ns" },
+	{ .title = "start" },
+	{ .key = "pid" },
+	{ .key = "tid", .title = "tid" },
+	{ .key = "cause" },
+	{ .key = "cause_extra_ns" },
+	{ .key = "pause_ns" },
+	{ .key = "argument" },
+	{ .key = "open" },
+	{ .key = "trigger" },
+	{ .key = "native_stack" },
+	{ .title = "call: cause", .last = true },
+};
+
+static void add_row(struct xp_table *table, struct xp_input *input,
+		    const struct xp_dossier *dossier, const struct xp_cause *cause, size_t rank)
+{
+	const struct xp_call *call = &dossier->outlier->call;
+	const struct xp_thread *thread = &input->trace->threads[dossier->outlier->pick.thread];
+	const char *name = xp_function_name(input, call->function);
+	const char *culprit = xp_function_name(input, dossier->tree.nodes[cause->node].function);
+	uint64_t start_ns = xp_since_start(input->trace, call->start_ns);
+	char *both = xp_formatted("%s: %s", name, cause->node == 1 ? "itself" : culprit);
+
+	xp_table_number(table, rank);
+	xp_table_text(table, name);
+	xp_table_time(table, dossier->outlier->pick.net_ns);
+	xp_table_time_if(table, cause->has_typical, (uint64_t)llround(cause->usual[1].total_ns));
+	xp_table_time(table, start_ns);
+	xp_table_text(table, xp_human_instant(start_ns).text);
+	xp_table_number(table, thread->pid);
+	xp_table_number(table, thread->tid);
+	xp_table_text(table, culprit);
+	xp_table_time_change(table, xp_extra_ns(cause, dossier, cause->node));
+	xp_table_time(table, call->pause_ns);
+	xp_table_number_if(table, call->flags & XP_CALL_HAS_ARGUMENT, call->argument);
+	xp_table_bool(table, call->flags & XP_CALL_OPEN);
+	xp_table_bool(table, call->flags & XP_CALL_TRIGGER);
+	xp_table_text(table, dossier->native_stack ?: "");
+	xp_table_text(table, both);
+	free(both);
+}
+
+static void print_population(struct xp_input *input, const struct xp_outliers *outliers)
+{
+	uint32_t function = outliers->items[0].call.function;
+	const struct xp_population *population = outliers->populations[function];
+
+	if (!population)
+		return;
+	fputs(xp_style(stdout, XP_STYLE_BOLD), stdout);
+	xp_put_function(stdout, input, function, 0);
+	printf("%s: %s call%s, p50 %s, p99 %s, max %s\n\n", xp_style(stdout, XP_STYLE_PLAIN),
+	       xp_human_count(population->durations.count).text,
+	       xp_plural(population->durations.count),
+	       xp_human_time(xp_histogram_quantile(&population->durations, 0.5)).text,
+	       xp_human_time(xp_histogram_quantile(&population->durations, 0.99)).text,
+	       xp_human_time(population->durations.max).text);
+}
+
+static int explain(struct xp_input *input, const struct xp_outliers *outliers)
+{
+	struct xp_dossier *dossiers = xp_dossiers_compile(outliers, input);
+	bool text = xp_format_chosen == XP_FORMAT_TEXT;
+	struct xp_cause *causes;
+	struct xp_table *table;
+
+	if (!dossiers)
+		return XP_EXIT_FAILED;
+	causes = xp_alloc(outliers->count, sizeof(*causes));
+	if (text)
+		print_population(input, outliers);
+	table = xp_table_begin(stdout, xp_format_chosen, columns, XP_COUNT_OF(columns));
+	for (size_t i = 0; i < outliers->count; i++) {
+		xp_cause_find(&causes[i], &dossiers[i], input->trace->function_count);
+		add_row(table, input, &dossiers[i], &causes[i], i + 1);
+	}
+	xp_table_end(table);
+	for (size_t i = 0; i < outliers->count; i++) {
+		if (text)
+			xp_print_explanation(input, &dossiers[i], &causes[i], i + 1,
+					     tree_rows ?: UINT64_MAX);
+		free(causes[i].usual);
+	}
+	free(causes);
+	xp_dossiers_free(dossiers, outliers->count);
+	return XP_EXIT_DONE;
+}
+
+static int explain_none(struct xp_input *input, const char *globs)
+{
+	if (!globs)
+		return xp_usage_error("no call in this trace set off a snapshot, so name the "
+				      "function: xray-trace slow GLOB TRACE");
+	xp_table_end(xp_table_begin(stdout, xp_format_chosen, columns, XP_COUNT_OF(columns)));
+	if (input->trace->events)
+		xp_inform(
+			"no calls: no function that '%s' matches was entered in the selected part "
+			"of the trace",
+			globs);
+	else
+		xp_input_explain_empty(input);
+	return XP_EXIT_DONE;
+}
+
+static int analyse(struct xp_input *input, const char *globs)
+{
+	struct xp_outliers outliers;
+	bool *matches = NULL;
+	int status = XP_EXIT_FAILED;
+
+	if (!xp_input_require_events(input, "slow") ||
+	    (globs && !(matches = xp_input_match(input, globs))))
+		return XP_EXIT_FAILED;
+	if (xp_outliers_find(&outliers, input, matches, top))
+		status = outliers.count ? explain(input, &outliers) : explain_none(input, globs);
+	xp_outliers_free(&outliers);
+	free(matches);
+	return status;
+}
+
+/* A function can have the name of a file, often that of its program. */
+static bool is_native_trace(const char *path)
+{
+	char magic[sizeof(XP_FILE_MAGIC) - 1];
+	int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+	bool is_trace = fd >= 0 && pread(fd, magic, sizeof(magic), 0) == sizeof(magic) &&
+			!memcmp(magic, XP_FILE_MAGIC, sizeof(magic));
+
+	if (fd >= 0)
+		close(fd);
+	return is_trace;
+}
+
+static int run(int count, char **operands)
+{
+	const char *globs = NULL;
+	struct xp_input input;
+	int status;
+
+	if (!top || top > TOP_MAX)
+		return xp_usage_error("--top needs a number from 1 to %d", TOP_MAX);
+	if (count > 1 && !is_native_trace(operands[0])) {
+		globs = *operands++;
+		count--;
+	} else if (count > 1 && access(operands[count - 1], F_OK)) {
+		globs = operands[--count];
+	}
+	status = xp_input_open(&input, count, operands);
+	if (status)
+		return status;
+	status = analyse(&input, globs);
+	xp_input_close(&input);
+	return status;
+}
+
+static const struct xp_flag flags[] = {
+	{ .name = "top",
+	  .value = "N",
+	  .help = "Explain the N slowest calls; 3 unless told",
+	  .type = XP_FLAG_COUNT,
+	  .target = &top,
+	  .letter = 'n' },
+	{ .name = "paths",
+	  .value = "N",
+	  .help = "Show N call paths of each; 12 unless told, 0 for all",
+	  .type = XP_FLAG_COUNT,
+	  .target = &tree_rows },
+	{ 0 },
+};
+
+const struct xp_command xp_command_slow = {
+	.name = "slow",
+	.summary = "Which calls were slowest, and why? Each beside a typical call",
+	.usage = "[FLAG]... GLOB TRACE...\n[FLAG]... SNAPSHOT",
+	.description =
+		"For each of the slowest calls of the functions that GLOB matches: the callee that "
+		"explains the difference from a typical call, both call trees, its arguments, marks "
+		"and events, and what other threads were running. Time in which the tracer paused "
+		"the thread is left out.\nA snapshot from trigger= needs no GLOB: the call that set "
+		"it off is explained, with its native stack.",
+	.flags = { flags, xp_format_flags, xp_input_flags },
+	.examples = {
+		{ "xray-trace slow handle_request server.xray", "Why the slowest requests were slow" },
+		{ "xray-trace slow --top 10 --since 5s 'db::*' server.xray",
+		  "The ten slowest database calls after warm-up" },
+		{ "xray-trace slow server.xray.snap1", "What set off this snapshot" },
+	},
+	.run = run,
+};

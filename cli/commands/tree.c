@@ -1,0 +1,273 @@
+/* xray-trace tree: who calls what? */
+#include "cli/analysis/reshape.h"
+#include "cli/commands/commands.h"
+#include "cli/input/names.h"
+#include "cli/print/summary.h"
+#include "cli/print/words.h"
+#include "cli/support/human.h"
+#include "cli/support/memory.h"
+#include "cli/support/message.h"
+#include "cli/support/table.h"
+
+#include <stdlib.h>
+
+#define DEFAULT_TOP   50
+#define CALLER_LEVELS 32
+/* Hidden callees get a line of their own if together they have this much of all the time. */
+#define REST_WORTH_A_LINE 0.01
+
+static const char *callers_globs, *root_globs;
+static uint64_t top, max_depth = UINT64_MAX;
+static double threshold;
+static bool show_all, per_thread;
+
+struct view {
+	struct xp_input input;
+	struct xp_call_tree tree;
+	struct xp_table *table;
+	bool *shown;
+	uint32_t shown_count;
+};
+
+static const struct xp_column columns[] = {
+	{ "function", "function", .last = true },
+	{ .key = "calls", .title = "calls" },
+	{ .key = "total_ns", .title = "total" },
+	{ .title = "total%" },
+	{ .key = "self_ns", .title = "self" },
+	{ .key = "depth" },
+	{ .key = "id" },
+	{ .key = "parent" },
+	{ .key = "module" },
+	{ .key = "tid" },
+};
+
+static void choose(struct view *view, uint64_t count)
+{
+	const struct xp_call_tree *tree = &view->tree;
+	uint64_t *weights = xp_alloc(tree->count, sizeof(*weights));
+	uint32_t depth = 0;
+
+	/* The inner calls of a recursive function have no total in an inverted tree. */
+	for (uint32_t i = 0; (i = xp_call_tree_next(tree, i, depth < max_depth, &depth));) {
+		uint64_t ns = tree->nodes[i].total_ns ?: tree->nodes[i].self_ns;
+
+		if (xp_share(ns, tree->nodes[0].total_ns) >= threshold)
+			weights[i] = ns / (callers_globs ? depth : 1) + 1;
+	}
+	view->shown = xp_call_tree_heaviest(tree, weights, count);
+	for (uint32_t i = 1; i < tree->count; i++) {
+		view->shown[i] &= weights[i] > 0;
+		view->shown_count += view->shown[i];
+	}
+	free(weights);
+}
+
+/* @number is 0 for a line that sums up hidden nodes. Frees @name. */
+static void add_row(struct view *view, const struct xp_node *node, uint32_t number, uint32_t depth,
+		    char *name)
+{
+	double share = xp_share(node->total_ns, view->tree.nodes[0].total_ns);
+	bool is_function = node->function != XP_NONE;
+	struct xp_table *table = view->table;
+
+	xp_table_style(table, !number	    ? XP_STYLE_DIM
+			      : is_function ? XP_STYLE_PLAIN
+					    : XP_STYLE_BOLD);
+	xp_table_text(table, name);
+	if (is_function || !number)
+		xp_table_count(table, node->calls);
+	else
+		xp_table_unknown(table);
+	xp_table_time(table, node->total_ns);
+	xp_table_percent(table, share);
+	if (xp_share(node->self_ns, view->tree.nodes[0].total_ns) >= 0.05)
+		xp_table_style(table, XP_STYLE_WARN);
+	xp_table_time_if(table, number, node->self_ns);
+	xp_table_number(table, depth);
+	xp_table_number(table, number);
+	xp_table_number(table, node->parent);
+	xp_table_text(table, is_function ? xp_function_module(&view->input, node->function) : "");
+	if (node->thread == XP_NONE)
+		xp_table_unknown(table);
+	else
+		xp_table_number(table, view->input.trace->threads[node->thread].tid);
+	free(name);
+}
+
+static char *name_of(struct view *view, const struct xp_node *node, uint32_t depth)
+{
+	uint32_t flags = node->flags & (XP_CALL_INHERITED | XP_CALL_OPEN | XP_CALL_UNWOUND);
+	bool is_caller = callers_globs && view->tree.nodes[node->parent].function != XP_NONE;
+	const char *name;
+
+	if (node->function == XP_NONE)
+		return xp_thread_label(view->input.trace, node->thread);
+	name = xp_function_name(&view->input, node->function);
+	if (xp_format_chosen != XP_FORMAT_TEXT)
+		return xp_strdup(name);
+	return xp_formatted("%s%s%s%s%s%s", xp_indent(depth).text, is_caller ? "<- " : "", name,
+			    node->flags & XP_CALL_RECURSIVE && !show_all ? "  [recursive]" : "",
+			    view->input.trace->functions[node->function].muted_ns ? "  [partial]"
+										  : "",
+			    xp_call_marks(flags).text);
+}
+
+/* After the last sibling that is shown of those under @parent, sum up the others. */
+static void add_rest(struct view *view, uint32_t parent, uint32_t depth)
+{
+	const struct xp_node *nodes = view->tree.nodes;
+	struct xp_node rest = { .function = XP_NONE, .thread = XP_NONE };
+	uint64_t count = 0;
+
+	for (uint32_t i = nodes[parent].first_child; i; i = nodes[i].next_sibling) {
+		if (view->shown[i])
+			continue;
+		rest.calls += nodes[i].calls;
+		rest.total_ns += nodes[i].total_ns;
+		count++;
+	}
+	if (xp_format_chosen == XP_FORMAT_TEXT &&
+	    xp_share(rest.total_ns, nodes[0].total_ns) >= REST_WORTH_A_LINE)
+		add_row(view, &rest, 0, depth,
+			xp_formatted("%s... %s more", xp_indent(depth).text,
+				     xp_human_count(count).text));
+}
+
+static void print_tree(struct view *view)
+{
+	const struct xp_call_tree *tree = &view->tree;
+	uint32_t depth = 0, latest = 0, latest_depth = 0, node = 0;
+
+	view->table = xp_table_begin(stdout, xp_format_chosen, columns, XP_COUNT_OF(columns));
+	do {
+		node = xp_call_tree_next(tree, node, view->shown[node], &depth);
+		if (node && !view->shown[node])
+			continue;
+		for (; latest && (!node || latest_depth >= depth); latest_depth--) {
+			add_rest(view, latest, latest_depth);
+			latest = tree->nodes[latest].parent;
+		}
+		if (node)
+			add_row(view, &tree->nodes[node], node, depth - 1,
+				name_of(view, &tree->nodes[node], depth - 1));
+		latest = node;
+		latest_depth = depth;
+	} while (node);
+	add_rest(view, 0, 0);
+	xp_table_end(view->table);
+}
+
+static void show(struct view *view, const bool *matches)
+{
+	struct xp_call_tree *tree = &view->tree;
+	bool text = xp_format_chosen == XP_FORMAT_TEXT;
+	bool pruned = text && !show_all && !xp_flag_given("top") && !xp_flag_given("threshold");
+	uint64_t calls = 0, self_ns = 0, count = pruned ? DEFAULT_TOP : top ?: UINT64_MAX;
+	bool had_calls = tree->count > 1;
+
+	for (uint32_t i = 1; i < tree->count; i++) {
+		calls += tree->nodes[i].calls;
+		self_ns += tree->nodes[i].self_ns;
+	}
+	if (callers_globs)
+		xp_call_tree_invert(tree, matches, view->input.trace->function_count,
+				    xp_flag_given("depth") ? max_depth : CALLER_LEVELS);
+	else if (root_globs)
+		xp_call_tree_reroot(tree, matches);
+	if (text && !show_all && !callers_globs)
+		xp_call_tree_fold(tree);
+	choose(view, count);
+	if (text && view->shown_count)
+		xp_print_summary(&view->input, calls, self_ns);
+	print_tree(view);
+	if (!had_calls)
+		xp_input_explain_empty(&view->input);
+	else if (tree->count == 1)
+		xp_inform("no calls: the functions that '%s' matches were not called",
+			  callers_globs ?: root_globs);
+	else if (!view->shown_count)
+		xp_inform("no call path reaches --threshold");
+	else if (text && view->shown_count < tree->count - 1)
+		printf("\n%s%s of %s call paths shown; see --top, --root and --all.%s\n",
+		       xp_style(stdout, XP_STYLE_DIM), xp_human_count(view->shown_count).text,
+		       xp_human_count(tree->count - 1).text, xp_style(stdout, XP_STYLE_PLAIN));
+	free(view->shown);
+}
+
+static int run(int count, char **operands)
+{
+	const char *globs = callers_globs ?: root_globs;
+	struct view view = { 0 };
+	bool *matches = NULL;
+	int status;
+
+	if (callers_globs && root_globs)
+		return xp_usage_error("--callers does not go with --root");
+	if (!max_depth)
+		return xp_usage_error("--depth needs a number above 0");
+	status = xp_input_open(&view.input, count, operands);
+	if (status)
+		return status;
+	if ((!globs || (matches = xp_input_match(&view.input, globs))) &&
+	    xp_call_tree_build(&view.tree, &view.input, per_thread)) {
+		show(&view, matches);
+		xp_call_tree_free(&view.tree);
+	} else {
+		status = XP_EXIT_FAILED;
+	}
+	free(matches);
+	xp_input_close(&view.input);
+	return status;
+}
+
+static const struct xp_flag flags[] = {
+	{ .name = "callers",
+	  .value = "GLOB",
+	  .help = "Invert the tree: these functions on top, their callers below",
+	  .type = XP_FLAG_TEXT,
+	  .target = &callers_globs },
+	{ .name = "root",
+	  .value = "GLOB",
+	  .help = "Only these functions and their callees, whoever called them",
+	  .type = XP_FLAG_TEXT,
+	  .target = &root_globs },
+	{ .name = "top",
+	  .value = "N",
+	  .help = "Only the N call paths with the most time; 0 for all. Text has 50 unless told",
+	  .type = XP_FLAG_COUNT,
+	  .target = &top,
+	  .letter = 'n' },
+	{ .name = "threshold",
+	  .value = "PERCENT",
+	  .help = "Only the call paths with at least this share of the time",
+	  .type = XP_FLAG_RATIO,
+	  .target = &threshold },
+	{ .name = "depth",
+	  .value = "N",
+	  .help = "Only N levels",
+	  .type = XP_FLAG_COUNT,
+	  .target = &max_depth,
+	  .letter = 'd' },
+	{ .name = "all",
+	  .help = "Every call path, with each level of a recursion",
+	  .target = &show_all,
+	  .letter = 'a' },
+	{ .name = "per-thread", .help = "A tree for each thread", .target = &per_thread },
+	{ 0 },
+};
+
+const struct xp_command xp_command_tree = {
+	.name = "tree",
+	.summary = "Who calls what? The call tree, top-down or from one function up",
+	.usage = "[FLAG]... TRACE...",
+	.description = "Text shows the call paths that matter, and merges a function's direct calls "
+		       "of itself. CSV and JSON have every path, each with its id and its parent's.",
+	.flags = { flags, xp_format_flags, xp_input_flags },
+	.examples = {
+		{ "xray-trace tree app.xray", "The heaviest call paths" },
+		{ "xray-trace tree --callers 'alloc*' app.xray", "Who calls the allocator, and how often" },
+		{ "xray-trace tree --root parse --depth 3 app.xray", "Three levels of one function" },
+	},
+	.run = run,
+};

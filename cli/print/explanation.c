@@ -1,0 +1,306 @@
+#include "cli/print/explanation.h"
+
+#include "cli/analysis/reshape.h"
+#include "cli/input/names.h"
+#include "cli/print/words.h"
+#include "cli/support/escape.h"
+#include "cli/support/human.h"
+#include "cli/support/memory.h"
+#include "cli/support/order.h"
+#include "cli/support/table.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <stdlib.h>
+#include <sys/param.h>
+
+#define LABEL_WIDTH	 13
+#define PATH_STEPS	 6
+#define THREADS_SHOWN	 6
+#define FUNCTIONS_SHOWN	 2
+#define NEGLIGIBLE_SHARE 0.02
+/* The columns that a name among other words leaves to them on a terminal. */
+#define OTHER_WORDS 44
+
+static void put_label(const char *label)
+{
+	printf("  %s%-*s%s", xp_style(stdout, XP_STYLE_DIM), LABEL_WIDTH, label,
+	       xp_style(stdout, XP_STYLE_PLAIN));
+}
+
+static void put_name(struct xp_input *input, uint32_t function, enum xp_style style)
+{
+	fputs(xp_style(stdout, style), stdout);
+	xp_put_function(stdout, input, function, OTHER_WORDS);
+	fputs(xp_style(stdout, XP_STYLE_PLAIN), stdout);
+}
+
+static void put_thread(const struct xp_input *input, uint32_t thread)
+{
+	char *label = xp_thread_label(input->trace, thread);
+
+	xp_put_text(stdout, label);
+	free(label);
+}
+
+/* @functions has the innermost first, and @count may be more than it holds. */
+static void put_path(struct xp_input *input, const uint32_t *functions, uint32_t count)
+{
+	fputs(count > PATH_STEPS ? "... > " : "", stdout);
+	for (uint32_t i = MIN(count, PATH_STEPS); i--;) {
+		put_name(input, functions[i], XP_STYLE_PLAIN);
+		fputs(i ? " > " : "\n", stdout);
+	}
+}
+
+static struct xp_human mean_count(double count)
+{
+	struct xp_human human = xp_human_count((uint64_t)llround(count));
+
+	if (count < 10 && fabs(count - round(count)) > 0.005)
+		snprintf(human.text, sizeof(human.text), "%.2f", count);
+	return human;
+}
+
+static void print_heading(struct xp_input *input, const struct xp_dossier *dossier,
+			  const struct xp_cause *cause, size_t rank)
+{
+	const struct xp_call *call = &dossier->outlier->call;
+	uint64_t net_ns = dossier->outlier->pick.net_ns;
+
+	printf("\n#%zu ", rank);
+	put_name(input, call->function, XP_STYLE_BOLD);
+	printf(" took %s%s", call->flags & XP_CALL_PARTLY_SEEN ? "at least " : "",
+	       xp_human_time(net_ns).text);
+	if (cause->has_typical)
+		printf("; a typical call takes %s",
+		       xp_human_time((uint64_t)cause->usual[1].total_ns).text);
+	else
+		fputs("; there is no other call to compare", stdout);
+	puts(xp_call_marks(call->flags & ~(uint32_t)XP_CALL_TAIL).text);
+}
+
+static void print_cause(struct xp_input *input, const struct xp_dossier *dossier,
+			const struct xp_cause *cause)
+{
+	const struct xp_node *nodes = dossier->tree.nodes, *node = &nodes[cause->node];
+	double extra_ns = xp_extra_ns(cause, dossier, cause->node);
+	uint32_t path[PATH_STEPS], steps = 0;
+
+	put_label(cause->has_typical ? "cause" : "mostly");
+	if (xp_extra_ns(cause, dossier, 1) < 1) {
+		puts("none: it is no slower than a typical call");
+		return;
+	}
+	put_name(input, node->function, XP_STYLE_BAD);
+	printf(", %s: ", xp_human_time_change(extra_ns).text + !cause->has_typical);
+	if (xp_is_called_more(cause, dossier, cause->node)) {
+		printf("%s call%s, where a typical one makes %s\n",
+		       xp_human_count(node->calls).text, xp_plural(node->calls),
+		       cause->usual[cause->node].calls > 0
+			       ? mean_count(cause->usual[cause->node].calls).text
+			       : "none");
+	} else if ((double)node->self_ns - cause->usual[cause->node].self_ns > extra_ns / 2) {
+		puts("its own code, untraced callees, or waiting");
+	} else {
+		puts("spread over its callees");
+	}
+	for (uint32_t i = cause->deepest; i; i = nodes[i].parent, steps++) {
+		if (steps < PATH_STEPS)
+			path[steps] = nodes[i].function;
+	}
+	if (steps > 1) {
+		put_label("path");
+		put_path(input, path, steps);
+	}
+	put_label("self time");
+	for (size_t i = 0; i < XP_CULPRITS; i++) {
+		const struct xp_culprit *culprit = &cause->culprits[i];
+
+		if (culprit->extra_ns <= cause->culprits[0].extra_ns * NEGLIGIBLE_SHARE)
+			break;
+		fputs(i ? ", " : "", stdout);
+		put_name(input, culprit->function, XP_STYLE_PLAIN);
+		printf(" %s", xp_human_time_change(culprit->extra_ns).text + !cause->has_typical);
+	}
+	putchar('\n');
+}
+
+static void print_circumstances(struct xp_input *input, const struct xp_dossier *dossier)
+{
+	const struct xp_call *call = &dossier->outlier->call;
+
+	put_label("when");
+	printf("%s to %s, on ", xp_human_instant(xp_since_start(input->trace, call->start_ns)).text,
+	       xp_human_instant(xp_since_start(input->trace, call->end_ns)).text);
+	put_thread(input, dossier->outlier->pick.thread);
+	putchar('\n');
+	if (call->flags & XP_CALL_HAS_ARGUMENT) {
+		put_label("argument");
+		printf("%" PRIu64 " (0x%" PRIx64 ")\n", call->argument, call->argument);
+	}
+	if (dossier->caller_count) {
+		put_label("called from");
+		put_path(input, dossier->callers, dossier->caller_count);
+	}
+	if (call->pause_ns) {
+		put_label("not counted");
+		printf("%s in which the tracer paused the thread\n",
+		       xp_human_time(call->pause_ns).text);
+	}
+	if (dossier->native_stack) {
+		put_label("native stack");
+		xp_put_lines(stdout, dossier->native_stack, "", LABEL_WIDTH + 2);
+		putchar('\n');
+	}
+}
+
+static void print_remarks(struct xp_input *input, const struct xp_dossier *dossier)
+{
+	uint64_t kept = MIN(dossier->remark_count, XP_DOSSIER_NOTES);
+
+	for (size_t i = 0; i < kept; i++) {
+		const struct xp_remark *remark = &dossier->remarks[i];
+		uint64_t start_ns = MIN(dossier->outlier->call.start_ns, remark->note.ns);
+
+		put_label(i ? "" : "during it");
+		printf("after %s, in ", xp_human_time(remark->note.ns - start_ns).text);
+		put_name(input, remark->function, XP_STYLE_PLAIN);
+		fputs(": ", stdout);
+		xp_put_note(stdout, &remark->note, remark->content, 0);
+		putchar('\n');
+	}
+	if (kept < dossier->remark_count) {
+		put_label("");
+		printf("... %s more\n", xp_human_count(dossier->remark_count - kept).text);
+	}
+}
+
+static int by_thread_and_time(const void *left, const void *right)
+{
+	const struct xp_bystander *a = left, *b = right;
+
+	return XP_RISING(a->thread, b->thread) ?: XP_FALLING(a->self_ns, b->self_ns);
+}
+
+/* A long call that ended while the slow one lasted may be what it waited for. */
+static int likeliest_first(const void *left, const void *right)
+{
+	const struct xp_bystander *a = *(struct xp_bystander *const *)left;
+	const struct xp_bystander *b = *(struct xp_bystander *const *)right;
+
+	return XP_FALLING(a->returned, b->returned) ?:
+	       XP_FALLING(a->self_ns, b->self_ns)   ?:
+						      XP_RISING(a, b);
+}
+
+static void print_thread(struct xp_input *input, const struct xp_bystander *first,
+			 const struct xp_bystander *end)
+{
+	put_thread(input, first->thread);
+	for (const struct xp_bystander *at = first; at < MIN(end, first + FUNCTIONS_SHOWN); at++) {
+		if (at->thread != first->thread ||
+		    (double)at->self_ns < (double)first->self_ns * NEGLIGIBLE_SHARE)
+			break;
+		printf("%s %s in ", at == first ? ":" : ",",
+		       xp_human_time((uint64_t)at->self_ns).text);
+		if (at->caller != XP_NONE) {
+			put_name(input, at->caller, XP_STYLE_PLAIN);
+			fputs(" > ", stdout);
+		}
+		put_name(input, at->function, XP_STYLE_NAME);
+	}
+	putchar('\n');
+}
+
+static void print_bystanders(struct xp_input *input, struct xp_dossier *dossier)
+{
+	struct xp_bystander *all = dossier->bystanders, **busiest;
+	size_t count = dossier->bystander_count, threads = 0;
+
+	if (!count)
+		return;
+	busiest = (struct xp_bystander **)xp_alloc(count, sizeof(void *));
+	qsort(all, count, sizeof(*all), by_thread_and_time);
+	for (size_t i = 0; i < count; i++) {
+		if ((!i || all[i].thread != all[i - 1].thread) && all[i].self_ns > 0)
+			busiest[threads++] = &all[i];
+	}
+	qsort((void *)busiest, threads, sizeof(void *), likeliest_first);
+	for (size_t i = 0; i < threads && i <= THREADS_SHOWN; i++) {
+		put_label(i ? "" : "meanwhile");
+		if (i < THREADS_SHOWN)
+			print_thread(input, busiest[i], all + count);
+		else
+			printf("... %zu more thread%s\n", threads - i, xp_plural(threads - i));
+	}
+	free((void *)busiest);
+}
+
+static void add_node(struct xp_table *table, struct xp_input *input,
+		     const struct xp_dossier *dossier, const struct xp_cause *cause,
+		     uint32_t number, uint32_t depth)
+{
+	const struct xp_node *node = &dossier->tree.nodes[number];
+	const struct xp_usual *usual = &cause->usual[number];
+	char *name = xp_formatted("%s%s", xp_indent(depth).text,
+				  xp_function_name(input, node->function));
+
+	xp_table_time(table, node->total_ns);
+	xp_table_count(table, node->calls);
+	if (cause->has_typical) {
+		xp_table_text(table, usual->calls > 0
+					     ? xp_human_time((uint64_t)usual->total_ns).text
+					     : "-");
+		xp_table_text(table, mean_count(usual->calls).text);
+		xp_table_time_change(table, xp_extra_ns(cause, dossier, number));
+	} else {
+		for (int i = 0; i < 3; i++)
+			xp_table_text(table, "");
+	}
+	xp_table_style(table, number == cause->node ? XP_STYLE_BAD : XP_STYLE_PLAIN);
+	xp_table_text(table, name);
+	free(name);
+}
+
+static void print_tree(struct xp_input *input, const struct xp_dossier *dossier,
+		       const struct xp_cause *cause, uint64_t rows)
+{
+	static const struct xp_column columns[] = {
+		{ .title = "  this call" }, { .title = "calls" },
+		{ .title = "typical" },	    { .title = "calls" },
+		{ .title = "extra" },	    { .title = "function", .last = true },
+	};
+	const struct xp_call_tree *tree = &dossier->tree;
+	struct xp_table *table =
+		xp_table_begin(stdout, XP_FORMAT_TEXT, columns, XP_COUNT_OF(columns));
+	uint64_t *weights = xp_alloc(tree->count, sizeof(*weights));
+	uint32_t depth = 0;
+	bool *shown;
+
+	for (uint32_t i = 1; i < tree->count; i++)
+		weights[i] = (uint64_t)fabs(xp_extra_ns(cause, dossier, i));
+	shown = xp_call_tree_heaviest(tree, weights, rows);
+	for (uint32_t i = 0; (i = xp_call_tree_next(tree, i, shown[i], &depth));) {
+		if (shown[i])
+			add_node(table, input, dossier, cause, i, depth - 1);
+	}
+	putchar('\n');
+	xp_table_end(table);
+	if (rows < tree->count - 1)
+		printf("  ... %s more call paths (see --paths)\n",
+		       xp_human_count(tree->count - 1 - rows).text);
+	free(shown);
+	free(weights);
+}
+
+void xp_print_explanation(struct xp_input *input, struct xp_dossier *dossier,
+			  const struct xp_cause *cause, size_t rank, uint64_t tree_rows)
+{
+	print_heading(input, dossier, cause, rank);
+	print_cause(input, dossier, cause);
+	print_circumstances(input, dossier);
+	print_remarks(input, dossier);
+	print_bystanders(input, dossier);
+	print_tree(input, dossier, cause, tree_rows);
+}
