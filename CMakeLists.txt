@@ -52,13 +52,11 @@ if(XP_BUILD_CLI)
   add_subdirectory(cli)
 endif()
 
-if(TARGET xray_preload)
-  # A sanitized library could not be preloaded, so the tests of such a build borrow a plain one.
-  set_target_properties(xray_preload PROPERTIES LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}"
-                                                EXCLUDE_FROM_ALL ${XP_SANITIZE})
-endif()
-if(TARGET xray-trace)
-  set_target_properties(xray-trace PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}")
+# A sanitized library could not be preloaded, so the tests of such a build borrow a plain one.
+set_target_properties(xray_preload PROPERTIES LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}"
+                                              EXCLUDE_FROM_ALL ${XP_SANITIZE})
+if(NOT XP_SANITIZE)
+  include(cmake/install/Install.cmake)
 endif()
 
 if(BUILD_TESTING)

@@ -37,10 +37,10 @@ static bool throwing = true;
 static unsigned long entries[MAX_FUNCTIONS];
 
 /* The engine seeds its hashes and its quicksort with the time and the address of its heap. */
-UNTRACED int gettimeofday(struct timeval *restrict now, void *restrict zone)
+UNTRACED int gettimeofday(struct timeval *restrict tv, void *restrict tz)
 {
-	(void)zone;
-	*now = (struct timeval){ .tv_sec = 1000000000 };
+	(void)tz;
+	*tv = (struct timeval){ .tv_sec = 1000000000 };
 	return 0;
 }
 

@@ -1,0 +1,41 @@
+#   find_package(xray_preload REQUIRED)
+#   xray_preload_instrument(TARGET [THRESHOLD N] [LINK])
+#
+# Compiles TARGET's C and C++ sources with XRay sleds, and lets them include xray_preload.h.
+#
+# THRESHOLD  Leave out functions that have no loop and fewer than N instructions. Default 1.
+# LINK       Link the library in, for programs that use LLVM's XRay API or custom events.
+include("${CMAKE_CURRENT_LIST_DIR}/xray_preload-targets.cmake")
+
+function(xray_preload_instrument target)
+  cmake_parse_arguments(PARSE_ARGV 1 arg LINK THRESHOLD "")
+  if(NOT DEFINED arg_THRESHOLD)
+    set(arg_THRESHOLD 1)
+  endif()
+  if(arg_UNPARSED_ARGUMENTS OR arg_KEYWORDS_MISSING_VALUES OR NOT arg_THRESHOLD MATCHES "^[0-9]+$")
+    message(FATAL_ERROR "usage: xray_preload_instrument(TARGET [THRESHOLD N] [LINK])")
+  endif()
+
+  set(languages "")
+  foreach(language C CXX)
+    if(CMAKE_${language}_COMPILER_ID MATCHES Clang)
+      list(APPEND languages ${language})
+    endif()
+  endforeach()
+  if(NOT languages)
+    message(FATAL_ERROR "Only clang emits XRay sleds: configure ${target} with "
+                        "-DCMAKE_C_COMPILER=clang -DCMAKE_CXX_COMPILER=clang++")
+  endif()
+  list(JOIN languages "," languages)
+
+  # The link gets no XRay flag. That leaves LLVM's runtime out with every version of clang, whereas
+  # the flag for the purpose changed its spelling.
+  set(flags -fxray-instrument -fxray-instruction-threshold=${arg_THRESHOLD})
+  target_compile_options(${target} PRIVATE "$<$<COMPILE_LANGUAGE:${languages}>:${flags}>")
+  target_include_directories(${target} SYSTEM PRIVATE
+    "$<TARGET_PROPERTY:xray_preload::xray_preload,INTERFACE_INCLUDE_DIRECTORIES>")
+  if(arg_LINK)
+    # As a property, this suits targets that use either signature of target_link_libraries().
+    set_property(TARGET ${target} APPEND PROPERTY LINK_LIBRARIES xray_preload::xray_preload)
+  endif()
+endfunction()
