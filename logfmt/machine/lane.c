@@ -233,9 +233,10 @@ static void replay_note(struct xp_lane *lane, const uint64_t *note, uint64_t ns)
 	case XP_NOTE_STACK:
 		xp_lane_wait(lane, ns);
 		if (xp_note_value(*note) == XP_STACK_FIBRE)
-			xp_switch_declare_fibre(lane, (struct xp_range){ note[2], note[3] });
+			xp_switch_declare_fibre(lane, (struct xp_bounds){ note[2], note[3] });
 		else if (xp_note_value(*note) == XP_STACK_SIGNAL)
-			xp_switch_declare_signal_stack(lane, (struct xp_range){ note[2], note[3] });
+			xp_switch_declare_signal_stack(lane,
+						       (struct xp_bounds){ note[2], note[3] });
 		break;
 	case XP_NOTE_ARGUMENT:
 		/* Too late for the entry if a block ended between the two. */

@@ -84,7 +84,7 @@ struct xp_space {
 	} regions;
 };
 
-struct xp_range {
+struct xp_bounds {
 	uint64_t low;
 	uint64_t high; /* exclusive */
 };
@@ -123,10 +123,10 @@ struct xp_lane {
 	/* Private. */
 	struct xp_stack *own;
 	struct xp_stack *current;
-	struct xp_range own_range;
-	struct xp_range signal_range;
-	struct xp_range block_signal_range;
-	struct xp_range window; /* addresses that surely belong to the current stack */
+	struct xp_bounds own_range;
+	struct xp_bounds signal_range;
+	struct xp_bounds block_signal_range;
+	struct xp_bounds window; /* addresses that surely belong to the current stack */
 	uint64_t base_ns;
 	uint64_t base_remainder;
 	uint64_t base_stack;

@@ -25,7 +25,7 @@ struct xp_region *xp_region_before(struct xp_space *space, struct xp_region *reg
 }
 
 struct xp_region *xp_region_add(struct xp_space *space, struct xp_machine *machine,
-				struct xp_range range)
+				struct xp_bounds range)
 {
 	struct xp_region *region = machine->resize(machine->context, NULL, 0, sizeof(*region));
 

@@ -9,14 +9,14 @@
 struct xp_region {
 	RB_ENTRY(xp_region) node;
 	/* As declared, or else the stack pointers seen so far. */
-	struct xp_range range;
+	struct xp_bounds range;
 	/* The declared end; above range.high while other fibres live in this one's frames. */
 	uint64_t declared_high;
 	struct xp_stack *stack; /* NULL while no call is open on it */
 	uint32_t fibre;
 };
 
-static inline bool xp_range_holds(struct xp_range range, uint64_t address)
+static inline bool xp_range_holds(struct xp_bounds range, uint64_t address)
 {
 	return address >= range.low && address < range.high;
 }
@@ -29,7 +29,7 @@ struct xp_region *xp_region_before(struct xp_space *space, struct xp_region *reg
 
 /* @range must be free. Return: NULL with the machine's error set. */
 struct xp_region *xp_region_add(struct xp_space *space, struct xp_machine *machine,
-				struct xp_range range);
+				struct xp_bounds range);
 
 /* Its stack, if it has one, must be switched out. The calls on that end with @flags at @ns. */
 void xp_region_remove(struct xp_space *space, struct xp_machine *machine, struct xp_region *region,

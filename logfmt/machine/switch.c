@@ -13,7 +13,7 @@
 
 static void forget_window(struct xp_lane *lane)
 {
-	lane->window = (struct xp_range){ 0, 0 };
+	lane->window = (struct xp_bounds){ 0, 0 };
 }
 
 static void leave_signal_stack(struct xp_lane *lane, uint64_t ns)
@@ -84,7 +84,7 @@ static void evict(struct xp_region *region)
 }
 
 /* The memory of @range has another use now, so the fibres that were there are gone. */
-static void clear_range(struct xp_lane *lane, struct xp_range range, uint64_t ns)
+static void clear_range(struct xp_lane *lane, struct xp_bounds range, uint64_t ns)
 {
 	struct xp_region *region;
 
@@ -95,7 +95,7 @@ static void clear_range(struct xp_lane *lane, struct xp_range range, uint64_t ns
 	}
 }
 
-void xp_switch_declare_fibre(struct xp_lane *lane, struct xp_range range)
+void xp_switch_declare_fibre(struct xp_lane *lane, struct xp_bounds range)
 {
 	struct xp_region *host = lane->current->region;
 
@@ -115,7 +115,7 @@ void xp_switch_declare_fibre(struct xp_lane *lane, struct xp_range range)
 	forget_window(lane);
 }
 
-void xp_switch_declare_signal_stack(struct xp_lane *lane, struct xp_range range)
+void xp_switch_declare_signal_stack(struct xp_lane *lane, struct xp_bounds range)
 {
 	/* A handler's stack can be disarmed under it, but it is still running there. */
 	if (range.low >= range.high && lane->handler_depth < lane->current->track.depth)
@@ -126,8 +126,8 @@ void xp_switch_declare_signal_stack(struct xp_lane *lane, struct xp_range range)
 
 void xp_lane_set_stacks(struct xp_lane *lane, const struct xp_block *block)
 {
-	struct xp_range own = { block->stack_low, block->stack_high };
-	struct xp_range signal = { block->signal_stack_low, block->signal_stack_high };
+	struct xp_bounds own = { block->stack_low, block->stack_high };
+	struct xp_bounds signal = { block->signal_stack_low, block->signal_stack_high };
 
 	if (own.low < own.high) {
 		if (!lane->has_history)
@@ -166,7 +166,7 @@ static uint64_t above(uint64_t address, uint64_t distance)
 }
 
 /* Cut @other, which does not hold @address, out of the window around @address. */
-static void narrow_window(struct xp_lane *lane, struct xp_range other, uint64_t address)
+static void narrow_window(struct xp_lane *lane, struct xp_bounds other, uint64_t address)
 {
 	if (other.low >= other.high)
 		return;
@@ -183,21 +183,21 @@ static void enter_own_stack(struct xp_lane *lane, const struct xp_event *event)
 	switch_to(lane, lane->own, event->ns);
 	if (lane->own_range_known) {
 		/* Stacks that were local variables die with their frame. */
-		struct xp_range dead = { lane->own_range.low, address };
+		struct xp_bounds dead = { lane->own_range.low, address };
 
 		clear_range(lane, dead, event->ns);
 		if (xp_range_holds(dead, lane->signal_range.low))
-			lane->signal_range = (struct xp_range){ 0, 0 };
+			lane->signal_range = (struct xp_bounds){ 0, 0 };
 		lane->window = lane->own_range;
 	} else {
-		struct xp_range *own = &lane->own_range;
+		struct xp_bounds *own = &lane->own_range;
 
 		if (!own->high || below(address, OWN_REACH_BYTES) < own->low)
 			own->low = below(address, OWN_REACH_BYTES);
 		if (above(address, OWN_REACH_BYTES) > own->high)
 			own->high = above(address, OWN_REACH_BYTES);
-		lane->window = (struct xp_range){ below(address, OWN_REACH_BYTES / 2),
-						  above(address, OWN_REACH_BYTES / 2) };
+		lane->window = (struct xp_bounds){ below(address, OWN_REACH_BYTES / 2),
+						   above(address, OWN_REACH_BYTES / 2) };
 	}
 
 	struct xp_region *next = xp_region_from(lane->space, address);
@@ -211,7 +211,7 @@ static void enter_own_stack(struct xp_lane *lane, const struct xp_event *event)
 
 /* Does the call that @event enters return before anything more happens in @caller? */
 static bool returns_first(const struct xp_lane *lane, const struct xp_event *event,
-			  struct xp_range caller)
+			  struct xp_bounds caller)
 {
 	uint64_t base = lane->base_stack;
 	const uint64_t *word = event->word + 1;
@@ -255,7 +255,8 @@ static struct xp_region *guess_region(struct xp_lane *lane, const struct xp_even
 		next->range.low = address;
 		return next;
 	}
-	return xp_region_add(lane->space, lane->machine, (struct xp_range){ address, address + 1 });
+	return xp_region_add(lane->space, lane->machine,
+			     (struct xp_bounds){ address, address + 1 });
 }
 
 static bool enter_region(struct xp_lane *lane, struct xp_region *region, uint64_t ns)
@@ -284,7 +285,7 @@ static bool enter_stack(struct xp_lane *lane, const struct xp_event *event)
 		return enter_region(lane, region, event->ns);
 	if (host && event->address >= host->range.high && event->address < host->declared_high) {
 		/* The fibre has left the frame that held other fibres' stacks. */
-		clear_range(lane, (struct xp_range){ host->range.high, event->address + 1 },
+		clear_range(lane, (struct xp_bounds){ host->range.high, event->address + 1 },
 			    event->ns);
 		host->range.high = region && region->range.low < host->declared_high
 					   ? region->range.low

@@ -20,7 +20,7 @@ bool xp_switch_to_event(struct xp_lane *lane, const struct xp_event *event);
 /* Return to the thread's own stack at @ns, out of any fibre or signal stack. */
 void xp_switch_home(struct xp_lane *lane, uint64_t ns);
 
-void xp_switch_declare_fibre(struct xp_lane *lane, struct xp_range range);
-void xp_switch_declare_signal_stack(struct xp_lane *lane, struct xp_range range);
+void xp_switch_declare_fibre(struct xp_lane *lane, struct xp_bounds range);
+void xp_switch_declare_signal_stack(struct xp_lane *lane, struct xp_bounds range);
 
 #endif

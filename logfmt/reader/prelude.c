@@ -9,7 +9,7 @@ struct earlier_call {
 
 struct search {
 	struct xp_reader *reader;
-	struct xp_range own;
+	struct xp_bounds own;
 	uint64_t ceiling;	    /* the highest stack pointer of the calls so far */
 	struct earlier_call *calls; /* innermost first */
 	uint32_t count;
