@@ -13,6 +13,7 @@ target_link_libraries(xp_cli PUBLIC xp_logfmt xp_syntax PkgConfig::LIBDW ZLIB::Z
 
 target_link_libraries(xp_cli PUBLIC xp_options xp_demangler)
 target_link_libraries(xp_cli PUBLIC xp_map ${CMAKE_DL_LIBS})
+target_link_libraries(xp_cli PUBLIC xp_llvm_read xp_llvm_encode)
 
 # "record" finds the library by a relative path, so that an installed tree can be moved.
 include(GNUInstallDirs)

@@ -23,6 +23,7 @@
 	X(stack) \
 	X(graph) \
 	X(graph_diff) \
+	X(fdr_dump) \
 	X(generate)
 /* clang-format on */
 

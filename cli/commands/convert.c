@@ -1,5 +1,6 @@
 #include "cli/commands/commands.h"
 #include "cli/export/export.h"
+#include "cli/llvm/export.h"
 #include "cli/support/terminal.h"
 
 #include <stdlib.h>
@@ -11,7 +12,10 @@
 	X("pprof", .write = xp_export_pprof, .binary_suffix = ".pb.gz") \
 	X("speedscope", .write = xp_export_speedscope) \
 	X("folded", .write = xp_export_folded) \
-	X("csv", .write = xp_export_csv, .needs_calls = true)
+	X("csv", .write = xp_export_csv, .needs_calls = true) \
+	X("llvm-basic", .write = xp_export_llvm_basic, .binary_suffix = ".basic", .needs_calls = true, .in_ticks = true) \
+	X("llvm-fdr", .write = xp_export_llvm_fdr, .binary_suffix = ".fdr", .needs_calls = true, .in_ticks = true) \
+	X("llvm-yaml", .write = xp_export_llvm_yaml, .needs_calls = true, .in_ticks = true)
 /* clang-format on */
 
 #define FORMAT_NAME(name, ...) name,
@@ -21,11 +25,19 @@ struct format {
 	bool (*write)(struct xp_export *export);
 	const char *binary_suffix; /* for the file that is written in place of a terminal */
 	bool needs_calls;	   /* a profile does not suffice */
+	bool in_ticks;		   /* it keeps the clock of one of LLVM's logs */
 };
 
 static const char *const format_names[] = { FORMATS(FORMAT_NAME) NULL };
 static const struct format formats[] = { FORMATS(FORMAT_ROW) };
 static const char *const weight_names[] = { "self", "calls", NULL };
+
+static const char *const llvm_format_names[] = { "raw", "yaml", "trace_event", NULL };
+static const struct format llvm_formats[] = {
+	{ xp_export_llvm_basic, ".basic", .needs_calls = true, .in_ticks = true },
+	{ xp_export_llvm_yaml, .needs_calls = true, .in_ticks = true },
+	{ xp_export_llvm_trace_event, .needs_calls = true, .in_ticks = true },
+};
 
 static int format_index;
 static const char *output_path;
@@ -34,6 +46,8 @@ static enum xp_weight weight;
 static const struct xp_flag flags[] = {
 	{ "to", "FORMAT", "The format to write", XP_FLAG_CHOICE, &format_index,
 	  .choices = format_names },
+	{ "output-format", "FORMAT", "In place of --to: a format of llvm-xray convert",
+	  XP_FLAG_CHOICE, &format_index, .letter = 'f', .choices = llvm_format_names },
 	{ "output", "FILE", "Write to FILE instead of standard output", XP_FLAG_TEXT, &output_path,
 	  .letter = 'o' },
 	{ "weight", "WHAT", "For folded: self time in nanoseconds (the default), or calls",
@@ -54,12 +68,17 @@ static int convert(struct xp_input *input, const struct format *format)
 
 static int run(int count, char **operands)
 {
-	const struct format *format = &formats[format_index];
+	bool like_llvm = xp_flag_given("output-format");
 	struct xp_input input;
 	char *text;
 	int status;
 
-	if (!xp_flag_given("to")) {
+	if (like_llvm && xp_flag_given("to"))
+		return xp_usage_error("--to and --output-format both name the format; give one");
+
+	const struct format *format = &(like_llvm ? llvm_formats : formats)[format_index];
+
+	if (!like_llvm && !xp_flag_given("to")) {
 		text = xp_join(format_names, ", ");
 		status = xp_usage_error("name a format with --to: %s", text);
 		free(text);
@@ -67,11 +86,13 @@ static int run(int count, char **operands)
 	}
 	if (xp_flag_given("weight") && format->write != xp_export_folded)
 		return xp_usage_error("--weight applies only to --to folded");
-	status = xp_input_open(&input, count, operands);
+	status = format->in_ticks ? xp_input_open_in_ticks(&input, count, operands, NULL)
+				  : xp_input_open(&input, count, operands);
 	if (status != XP_EXIT_DONE)
 		return status;
 
-	text = xp_formatted("convert --to %s", format_names[format_index]);
+	text = xp_formatted("convert --%s %s", like_llvm ? "output-format" : "to",
+			    (like_llvm ? llvm_format_names : format_names)[format_index]);
 	if (format->needs_calls && !xp_input_require_events(&input, text))
 		status = XP_EXIT_FAILED;
 	else
@@ -88,10 +109,11 @@ const struct xp_command xp_command_convert = {
 	.description =
 		"Writes the traces in another tool's format. perfetto, chrome and speedscope are "
 		"timelines of every call, and csv has a row for each. pprof and folded hold totals "
-		"per call path; they and speedscope also take traces of mode=profile.\n"
+		"per call path; they and speedscope also take traces of mode=profile. "
+"llvm-basic, llvm-fdr and llvm-yaml are logs for llvm-xray.\n"
 		"The result goes to standard output unless -o names a file. A binary format is never "
 		"written to a terminal: it then goes to a file named after the trace.",
-	.flags = { flags, xp_input_flags },
+	.flags = { flags, xp_llvm_convert_flags, xp_input_flags },
 	.examples = {
 		{ "xray-trace convert --to perfetto -o app.pftrace app.*.xray",
 		  "A timeline for the Perfetto UI" },
@@ -103,5 +125,6 @@ const struct xp_command xp_command_convert = {
 		{ "xray-trace convert --to csv --filter 'handle_*' -o calls.csv app.*.xray",
 		  "A row for each request, for SQL" },
 	},
+	.single_dash_flags = true,
 	.run = run,
 };

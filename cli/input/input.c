@@ -1,11 +1,13 @@
 #include "cli/input/input.h"
 
 #include "cli/input/diagnosis.h"
+#include "cli/input/llvm_files.h"
 #include "cli/input/names.h"
 #include "cli/input/sieve.h"
 #include "cli/support/memory.h"
 #include "cli/support/message.h"
 #include "cli/support/output.h"
+#include "logfmt/llvm/layout.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -13,6 +15,7 @@
 
 static struct xp_selection typed = { .until_ns = UINT64_MAX };
 static struct xp_strings debug_dirs;
+static struct xp_strings instr_maps;
 static bool no_demangle;
 
 const struct xp_flag xp_input_flags[] = {
@@ -58,6 +61,13 @@ const struct xp_flag xp_input_flags[] = {
 	  .help = "Look here too for the debug files of stripped programs",
 	  .type = XP_FLAG_LIST,
 	  .target = &debug_dirs },
+	{ .name = "instr-map",
+	  .value = "FILE",
+	  .help = "Name the functions in LLVM's files from this program or YAML map; repeat it for "
+		  "shared libraries, in the order in which they were loaded",
+	  .type = XP_FLAG_LIST,
+	  .target = &instr_maps,
+	  .letter = 'm' },
 	{ .name = "no-demangle",
 	  .help = "Show names as the linker saw them",
 	  .target = &no_demangle },
@@ -100,23 +110,48 @@ static int check_flags(int count)
 	return XP_EXIT_DONE;
 }
 
-int xp_input_open(struct xp_input *input, int count, char **paths)
+static int import(void *context, const char *path, int fd, const char **origin,
+		  struct xp_error *error)
+{
+	const struct xp_input *input = context;
+
+	return xp_llvm_files_import(input->llvm_files, path, fd, origin, error);
+}
+
+static int open_trace(struct xp_input *input, int count, char **paths, struct xp_llvm_files *files)
 {
 	struct xp_open_options options = {
+		.import = import,
 		.warn = show_warning,
 		.progress = show_progress,
 		.context = input,
 	};
 	struct xp_error error;
+	bool has_maps = xp_llvm_files_load_maps(files);
+
+	input->llvm_files = files;
+	if (has_maps)
+		input->trace =
+			xp_trace_open((const char *const *)paths, (size_t)count, &options, &error);
+	input->llvm_files = NULL;
+	xp_llvm_files_free_maps(files);
+	xp_progress_end();
+	if (!input->trace)
+		return has_maps ? xp_fail("%s", error.text) : XP_EXIT_FAILED;
+	input->frequency =
+		files->keep_ticks && files->imported ? files->frequency : XP_LLVM_NANOSECONDS;
+	return XP_EXIT_DONE;
+}
+
+static int open_input(struct xp_input *input, int count, char **paths, struct xp_llvm_files *files)
+{
 	int status = check_flags(count);
 
 	*input = (struct xp_input){ .only_thread = XP_NONE };
+	if (!status)
+		status = open_trace(input, count, paths, files);
 	if (status)
 		return status;
-	input->trace = xp_trace_open((const char *const *)paths, (size_t)count, &options, &error);
-	xp_progress_end();
-	if (!input->trace)
-		return xp_fail("%s", error.text);
 	for (int i = 0; i < count; i++)
 		xp_output_protect(paths[i]);
 	input->names = xp_names_create(input->trace, &debug_dirs, !no_demangle);
@@ -130,6 +165,26 @@ int xp_input_open(struct xp_input *input, int count, char **paths)
 	}
 	xp_selection_resolve(input->selection, input);
 	return XP_EXIT_DONE;
+}
+
+int xp_input_open(struct xp_input *input, int count, char **paths)
+{
+	struct xp_llvm_files files = { .map_paths = &instr_maps };
+
+	return open_input(input, count, paths, &files);
+}
+
+int xp_input_open_in_ticks(struct xp_input *input, int count, char **paths,
+			   const struct xp_strings *maps)
+{
+	/* Times that the user typed are nanoseconds. */
+	struct xp_llvm_files files = {
+		.map_paths = maps ? maps : &instr_maps,
+		.keep_ticks =
+			count == 1 && !xp_selection_has_window(&typed) && !typed.min_duration_ns,
+	};
+
+	return open_input(input, count, paths, &files);
 }
 
 void xp_input_close(struct xp_input *input)

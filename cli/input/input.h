@@ -18,8 +18,10 @@ struct xp_input {
 	struct xp_trace *trace;
 	bool hide_progress;   /* set it before a replay that prints as it goes */
 	uint32_t only_thread; /* narrows the next replays further; at first XP_NONE */
+	uint64_t frequency;   /* what the trace calls ns, per second; 0 if that is unknown */
 
 	/* Private. */
+	struct xp_llvm_files *llvm_files; /* while opening */
 	struct xp_names *names;
 	struct xp_selection *selection;
 	bool warned;
@@ -31,6 +33,19 @@ struct xp_input {
  */
 int xp_input_open(struct xp_input *input, int count, char **paths);
 void xp_input_close(struct xp_input *input);
+
+/*
+ * The same for figures that must equal llvm-xray's: the times of a single file of LLVM's stay in
+ * its own ticks. @maps, unless NULL, takes the place of --instr-map.
+ */
+int xp_input_open_in_ticks(struct xp_input *input, int count, char **paths,
+			   const struct xp_strings *maps);
+
+/* With no frequency, llvm-xray prints ticks where it would print seconds. */
+static inline double xp_input_ticks_per_second(const struct xp_input *input)
+{
+	return input->frequency ? (double)input->frequency : 1;
+}
 
 /*
  * xp_trace_replay() through the selection, with progress and warnings. @options may be NULL; only

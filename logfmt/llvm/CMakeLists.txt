@@ -1,5 +1,6 @@
 # The encoders need no libc beyond memcpy, and go into the library too.
 add_library(xp_llvm_encode STATIC encode.c)
+target_compile_options(xp_llvm_encode PRIVATE -fno-stack-protector -U_FORTIFY_SOURCE)
 
 if(XP_BUILD_CLI)
   pkg_check_modules(LIBYAML REQUIRED IMPORTED_TARGET yaml-0.1)

@@ -1,22 +1,13 @@
 #include "logfmt/llvm/fdr_scan.h"
 
 #include <inttypes.h>
-#include <string.h>
 
 #define FIRST_BYTE(tag) ((tag) << 1 | 1)
-
-static uint64_t field(const uint8_t *bytes, size_t size)
-{
-	uint64_t value = 0;
-
-	memcpy(&value, bytes, size);
-	return value;
-}
 
 static bool decode_function(struct xp_llvm_log *log, const uint8_t *bytes,
 			    struct xp_fdr_record *record)
 {
-	uint32_t head = (uint32_t)field(bytes, 4);
+	uint32_t head = (uint32_t)xp_fdr_field(bytes, 4);
 	unsigned kind = head >> 1 & 7;
 
 	if (kind > XP_LLVM_ENTER_WITH_ARGUMENT) {
@@ -25,7 +16,7 @@ static bool decode_function(struct xp_llvm_log *log, const uint8_t *bytes,
 	}
 	record->kind = kind;
 	record->id = head >> 4;
-	record->delta = (int64_t)field(bytes + 4, 4);
+	record->delta = (int64_t)xp_fdr_field(bytes + 4, 4);
 	if (!(record->id & XP_LLVM_FUNCTION_MASK)) {
 		xp_llvm_log_damage(log, record->offset, "a record of function id 0");
 		return false;
@@ -36,7 +27,7 @@ static bool decode_function(struct xp_llvm_log *log, const uint8_t *bytes,
 static bool decode_event(struct xp_llvm_log *log, const uint8_t *fields,
 			 struct xp_fdr_record *record)
 {
-	int32_t size = (int32_t)field(fields, 4);
+	int32_t size = (int32_t)xp_fdr_field(fields, 4);
 
 	if (size < 0) {
 		xp_llvm_log_damage(log, record->offset, "an event claims %" PRId32 " bytes", size);
@@ -45,12 +36,12 @@ static bool decode_event(struct xp_llvm_log *log, const uint8_t *fields,
 	record->payload_size = (uint32_t)size;
 	record->end += record->payload_size;
 	if (record->tag == XP_FDR_CUSTOM_EVENT && log->version < 5) {
-		record->value = field(fields + 4, 8);
-		record->id = log->version == 4 ? (uint32_t)field(fields + 12, 2) : 0;
+		record->value = xp_fdr_field(fields + 4, 8);
+		record->id = log->version == 4 ? (uint32_t)xp_fdr_field(fields + 12, 2) : 0;
 	} else {
-		record->delta = (int32_t)field(fields + 4, 4);
+		record->delta = (int32_t)xp_fdr_field(fields + 4, 4);
 		if (record->tag == XP_FDR_TYPED_EVENT)
-			record->id = (uint32_t)field(fields + 8, 2);
+			record->id = (uint32_t)xp_fdr_field(fields + 8, 2);
 	}
 	return true;
 }
@@ -69,21 +60,21 @@ static bool decode_metadata(struct xp_llvm_log *log, const uint8_t *bytes,
 	switch (record->tag) {
 	case XP_FDR_NEW_BUFFER:
 	case XP_FDR_PID:
-		record->id = (uint32_t)field(fields, 4);
+		record->id = (uint32_t)xp_fdr_field(fields, 4);
 		break;
 	case XP_FDR_NEW_CPU:
-		record->id = (uint32_t)field(fields, 2);
-		record->value = field(fields + 2, 8);
+		record->id = (uint32_t)xp_fdr_field(fields, 2);
+		record->value = xp_fdr_field(fields + 2, 8);
 		break;
 	case XP_FDR_WALL_CLOCK:
-		record->value = field(fields, 8);
-		record->id = (uint32_t)field(fields + 8, 4);
+		record->value = xp_fdr_field(fields, 8);
+		record->id = (uint32_t)xp_fdr_field(fields + 8, 4);
 		break;
 	case XP_FDR_CUSTOM_EVENT:
 	case XP_FDR_TYPED_EVENT:
 		return decode_event(log, fields, record);
 	default:
-		record->value = field(fields, 8);
+		record->value = xp_fdr_field(fields, 8);
 	}
 	return true;
 }

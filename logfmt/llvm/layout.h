@@ -3,13 +3,14 @@
 #define XP_LOGFMT_LLVM_LAYOUT_H
 
 #include <stdint.h>
+#include <string.h>
 
 /* A packed id: the object's number above the function's, which starts at 1 in each object. */
 #define XP_LLVM_OBJECT_SHIFT  24
 #define XP_LLVM_FUNCTION_MASK 0xffffffu
 #define XP_LLVM_OBJECTS	      256
 
-#define XP_LLVM_NANOSECONDS 1000000000u /* the frequency of every log that we write */
+#define XP_LLVM_NANOSECONDS 1000000000u /* as a frequency */
 
 enum xp_llvm_kind {
 	XP_LLVM_ENTER = 0,
@@ -78,6 +79,14 @@ union xp_basic_record {
 #define XP_FDR_FUNCTION_SIZE 8
 #define XP_FDR_METADATA_SIZE 16
 #define XP_FDR_ID_MAX	     0x0fffffffu
+
+static inline uint64_t xp_fdr_field(const uint8_t *bytes, size_t size)
+{
+	uint64_t value = 0;
+
+	memcpy(&value, bytes, size);
+	return value;
+}
 
 enum xp_fdr_tag {
 	XP_FDR_NEW_BUFFER = 0,	  /* u32 thread */

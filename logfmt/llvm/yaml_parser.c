@@ -8,6 +8,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 /* libyaml takes time quadratic in the nesting, and LLVM's files need four levels. */
 #define NESTING_MAX 32
@@ -36,6 +37,8 @@ static int read_input(void *context, unsigned char *buffer, size_t size, size_t 
 	struct xp_yaml *yaml = context;
 	ssize_t got = xp_read_at(yaml->fd, buffer, size, yaml->read_offset);
 
+	if (got == -ESPIPE)
+		got = read(yaml->fd, buffer, size);
 	if (got < 0)
 		return 0;
 	*size_read = (size_t)got;
