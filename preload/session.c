@@ -5,6 +5,7 @@
 #include "preload/clock.h"
 #include "preload/fork.h"
 #include "preload/gate.h"
+#include "preload/llvm/modes.h"
 #include "preload/loaded.h"
 #include "preload/output.h"
 #include "preload/process.h"
@@ -262,8 +263,9 @@ static void stop(void)
 
 static const struct xp_sink *choose_sink(const struct xp_options *options)
 {
-	(void)options;
-	return &xp_stream_sink;
+	const struct xp_sink *llvm_sink = xp_llvm_sink(xp_options_llvm_mode(options));
+
+	return llvm_sink ? llvm_sink : &xp_stream_sink;
 }
 
 static int start(const struct xp_options *options, const char *text)

@@ -1,0 +1,215 @@
+/* xray_mode=xray-basic: each thread fills a buffer with 32-byte records, and appends it. */
+#include "preload/llvm/calls.h"
+#include "preload/llvm/kept_log.h"
+#include "preload/llvm/log_file.h"
+
+#include <sys/param.h>
+
+/* Below this, system calls would cost more than the records. */
+#define BUFFER_RECORDS_MIN 4096
+#define BUFFER_RECORDS_MAX (1 << 20)
+
+/* Beside XP_LLVM_LOGGED: this is the call that the log starts with. */
+#define FIRST_CALL ((uint64_t)1 << 34)
+
+struct basic_thread {
+	struct xp_llvm_thread common;
+	uint32_t count;
+	union xp_basic_record records[];
+};
+
+/*
+ * "llvm-xray account" refuses any record older than the file's first, but threads fill their
+ * buffers in any order. So the first call of the process is kept here until something is written.
+ * If it is brief it is left out, unless there are threads that might then come out of order.
+ */
+static struct {
+	struct xp_lock lock;
+	uint32_t capacity;
+	struct opening {
+		union xp_basic_record records[3]; /* entry, argument, exit */
+		size_t count;
+		const struct basic_thread *owner;
+		bool is_brief;
+		bool has_other_threads;
+		bool is_past;
+		uint64_t ticks;
+	} opening;
+} basic;
+
+static size_t encode(union xp_basic_record *out, const struct xp_llvm_thread *thread,
+		     const struct xp_track *track, const struct xp_call *call,
+		     enum xp_llvm_kind kind, uint32_t id, uint64_t ticks)
+{
+	out[0] = xp_basic_function(kind, id, ticks, xp_llvm_cpu(track), xp_llvm_tid(thread, track),
+				   thread->pid);
+	if (kind != XP_LLVM_ENTER_WITH_ARGUMENT)
+		return 1;
+	out[1] = xp_basic_argument(&out[0].function, call->argument);
+	return 2;
+}
+
+/* Context: locked. @next is about to be written, and may be NULL. */
+static void write_opening(const union xp_basic_record *next)
+{
+	struct opening *opening = &basic.opening;
+	bool is_needed = opening->count && (!opening->is_brief || opening->has_other_threads);
+
+	if (opening->is_past || (!next && (!is_needed || opening->is_brief)))
+		return;
+	opening->is_past = true;
+	opening->ticks = (is_needed ? opening->records : next)->function.ticks;
+	if (is_needed)
+		xp_log_file_append(opening->records, opening->count * sizeof(*opening->records));
+}
+
+static void write_buffer(struct basic_thread *thread)
+{
+	xp_lock(&basic.lock);
+	write_opening(thread->count ? thread->records : NULL);
+	/* Two threads that start together can reach the sink in the other order. */
+	for (union xp_basic_record *record = thread->records;
+	     record < thread->records + thread->count &&
+	     (record->function.type == XP_BASIC_ARGUMENT ||
+	      record->function.ticks < basic.opening.ticks);
+	     record++)
+		if (record->function.type == XP_BASIC_FUNCTION)
+			record->function.ticks = basic.opening.ticks;
+	if (thread->count)
+		xp_log_file_append(thread->records, thread->count * sizeof(*thread->records));
+	xp_unlock(&basic.lock);
+	thread->count = 0;
+}
+
+static inline void put(struct xp_llvm_thread *common, const struct xp_track *track,
+		       const struct xp_call *call, enum xp_llvm_kind kind, uint32_t id,
+		       uint64_t ticks)
+{
+	struct basic_thread *thread = (struct basic_thread *)common;
+
+	if (thread->count + 2 > basic.capacity)
+		write_buffer(thread);
+	thread->count += (uint32_t)encode(thread->records + thread->count, common, track, call,
+					  kind, id, ticks);
+}
+
+/* Return: true if the exit has joined the opening. */
+static bool end_opening(const struct basic_thread *thread, const struct xp_track *track,
+			const struct xp_call *call)
+{
+	struct opening *opening = &basic.opening;
+
+	xp_lock(&basic.lock);
+
+	bool joins = !opening->is_past && !thread->count && xp_llvm_is_brief(call);
+
+	if (joins) {
+		opening->count += encode(opening->records + opening->count, &thread->common, track,
+					 call, xp_llvm_exit_kind(call),
+					 opening->records[0].function.function, call->end_ns);
+		opening->is_brief = true;
+	}
+	xp_unlock(&basic.lock);
+	return joins;
+}
+
+static void leave(void *context, const struct xp_track *track, struct xp_call *call)
+{
+	if (!(call->user & FIRST_CALL) || !end_opening(context, track, call))
+		xp_llvm_log_call(context, track, call, put);
+}
+
+/* Runs again for the same call when its argument arrives. */
+static void offer_opening(struct basic_thread *thread)
+{
+	const struct xp_track *track = xp_lane_track(&thread->common.lane);
+	struct xp_call *call = track->depth ? &track->calls[track->depth - 1] : NULL;
+	struct opening *opening = &basic.opening;
+
+	if (!call || call->flags & XP_CALL_INHERITED || !xp_llvm_settings.max_depth)
+		return;
+
+	uint32_t id = xp_llvm_id(&thread->common, call->function);
+
+	xp_lock(&basic.lock);
+	if (opening->owner && !(call->user & FIRST_CALL)) {
+		opening->has_other_threads = true;
+	} else if (!opening->is_past && id) {
+		opening->owner = thread;
+		opening->count = encode(opening->records, &thread->common, track, call,
+					xp_llvm_entry_kind(call), id, call->start_ns);
+		call->user = FIRST_CALL | XP_LLVM_LOGGED | XP_LLVM_JUDGED | 1;
+	}
+	xp_unlock(&basic.lock);
+}
+
+/* A thread's first record always comes in a run of its own. */
+static void consume(struct xp_thread *thread, const uint64_t *words, size_t count)
+{
+	struct basic_thread *state = xp_llvm_state(thread);
+
+	xp_llvm_consume(thread, words, count);
+	if (state->common.lane.events == 1)
+		offer_opening(state);
+}
+
+static void flush(struct xp_thread *thread)
+{
+	struct basic_thread *state = xp_llvm_state(thread);
+
+	xp_llvm_log_entries(&state->common, xp_lane_track(&state->common.lane), put);
+	write_buffer(state);
+}
+
+static void end_stream(struct xp_thread *thread)
+{
+	xp_llvm_end_stream(thread);
+	write_buffer(xp_llvm_state(thread));
+}
+
+static int open_log(const struct xp_options *options)
+{
+	int records = options->llvm.basic.thread_buffer_size;
+	int max_depth = options->llvm.basic.max_stack_depth;
+	struct xp_llvm_header header = xp_llvm_session_header(XP_LLVM_TYPE_BASIC, 0);
+
+	basic.capacity = (uint32_t)MIN(MAX(records, BUFFER_RECORDS_MIN), BUFFER_RECORDS_MAX);
+	basic.opening = (struct opening){ 0 };
+	xp_llvm_settings = (struct xp_llvm_settings){
+		.state_size = sizeof(struct basic_thread) +
+			      basic.capacity * sizeof(union xp_basic_record),
+		.leave = leave,
+		.object_count = XP_LLVM_OBJECTS,
+		.max_depth = (uint32_t)MAX(max_depth, 0),
+		.threshold_ticks =
+			xp_llvm_threshold_ticks(options->llvm.basic.func_duration_threshold_us),
+	};
+	xp_kept_log_open(NULL, options, false);
+
+	int error = xp_log_file_begin();
+
+	return error ? error : xp_log_file_append(&header, sizeof(header));
+}
+
+/* By now the clock's rate is known better. */
+static void set_ending(enum xp_ending ending)
+{
+	struct xp_llvm_header header = xp_llvm_session_header(XP_LLVM_TYPE_BASIC, 0);
+
+	(void)ending;
+	xp_lock(&basic.lock);
+	xp_log_file_overwrite(0, &header, sizeof(header));
+	xp_unlock(&basic.lock);
+}
+
+const struct xp_sink xp_llvm_basic_sink = {
+	.open = open_log,
+	.add_module = xp_llvm_add_module,
+	.next_block = xp_llvm_next_block,
+	.consume = consume,
+	.flush = flush,
+	.end_stream = end_stream,
+	.release = xp_llvm_release,
+	.set_ending = set_ending,
+	.close = xp_log_file_close,
+};

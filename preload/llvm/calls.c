@@ -1,0 +1,132 @@
+#include "preload/llvm/calls.h"
+
+#include "patcher/sys.h"
+#include "preload/block.h"
+#include "preload/clock.h"
+#include "preload/modules.h"
+#include "preload/process.h"
+#include "preload/say.h"
+
+#include <errno.h>
+
+struct xp_llvm_settings xp_llvm_settings;
+
+uint64_t xp_llvm_threshold_ticks(int microseconds)
+{
+	return microseconds > 0 ? xp_clock_ns_to_ticks((uint64_t)microseconds * 1000) : 0;
+}
+
+struct xp_llvm_header xp_llvm_session_header(enum xp_llvm_log_type type, uint64_t buffer_size)
+{
+	return xp_llvm_header_make(type, xp_clock_ticks_per_second(), buffer_size);
+}
+
+int xp_llvm_add_module(const struct xp_module_chunk *module)
+{
+	if (module->function_count && module->llvm_object == xp_llvm_settings.object_count)
+		xp_say("this xray_mode's ids have room for only %u objects: the calls of further "
+		       "ones are left out",
+		       xp_llvm_settings.object_count);
+	return 0;
+}
+
+uint32_t xp_llvm_find_id(struct xp_llvm_thread *thread, uint32_t function)
+{
+	const struct xp_module *module = xp_module_of_function(function);
+
+	if (!module || module->chunk->llvm_object >= xp_llvm_settings.object_count)
+		return 0;
+	thread->first_id = module->chunk->first_id;
+	thread->id_count = module->chunk->function_count;
+	thread->first_llvm_id = xp_llvm_pack_id(module->chunk->llvm_object, 1);
+	return thread->first_llvm_id + (function - thread->first_id);
+}
+
+static void *resize(void *context, void *memory, size_t old_size, size_t size)
+{
+	(void)context;
+	if (size)
+		return xp_pages_resize(memory, old_size, size);
+	xp_pages_free(memory, old_size);
+	return NULL;
+}
+
+static struct xp_llvm_thread *make_state(void)
+{
+	struct xp_llvm_thread *state = xp_pages_alloc(xp_llvm_settings.state_size);
+
+	if (state)
+		state->size = xp_llvm_settings.state_size;
+	return state;
+}
+
+static bool begin_lane(struct xp_llvm_thread *state, const struct xp_thread *thread)
+{
+	state->machine = (struct xp_machine){ .resize = resize,
+					      .enter = xp_llvm_settings.enter,
+					      .leave = xp_llvm_settings.leave,
+					      .note = xp_llvm_settings.note,
+					      .context = state };
+	state->space = (struct xp_space){ .timebase = XP_TIMEBASE_TICKS };
+	state->pid = xp_process_id();
+	state->tid = thread->tid;
+	state->stream = thread->stream.number;
+	return state->has_lane = xp_lane_begin(&state->lane, &state->machine, &state->space, 0);
+}
+
+static void end_lane(struct xp_llvm_thread *state)
+{
+	if (!state || !state->has_lane)
+		return;
+	xp_lane_end(&state->lane, state->lane.now_ns);
+	xp_space_end(&state->space, &state->machine, state->lane.now_ns);
+	xp_machine_end(&state->machine);
+	state->has_lane = false;
+}
+
+static int give_up(const struct xp_thread *thread, int error)
+{
+	static atomic_flag said = ATOMIC_FLAG_INIT;
+
+	if (!atomic_flag_test_and_set(&said))
+		xp_say("thread %u: %s; its later calls are left out", thread->tid,
+		       error == -E2BIG ? "calls nest too deeply" : xp_error_text(error));
+	return error;
+}
+
+int xp_llvm_next_block(struct xp_thread *thread)
+{
+	struct xp_llvm_thread *state = xp_llvm_state(thread);
+
+	if (!state)
+		state = *(void **)&thread->sink_state = make_state();
+	if (!state || (!state->has_lane && !begin_lane(state, thread)) || xp_block_recycle(thread))
+		return give_up(thread, -ENOMEM);
+	if (state->machine.error)
+		return give_up(thread, state->machine.error);
+	xp_lane_set_stacks(&state->lane, thread->stream.block);
+	return 0;
+}
+
+void xp_llvm_consume(struct xp_thread *thread, const uint64_t *words, size_t count)
+{
+	struct xp_llvm_thread *state = xp_llvm_state(thread);
+
+	xp_lane_run(&state->lane, words, words + count, UINT64_MAX);
+}
+
+void xp_llvm_end_stream(struct xp_thread *thread)
+{
+	end_lane(xp_llvm_state(thread));
+}
+
+void xp_llvm_release(struct xp_thread *thread)
+{
+	struct xp_llvm_thread *state = xp_llvm_state(thread);
+
+	if (!state)
+		return;
+	state->machine.enter = state->machine.leave = NULL;
+	end_lane(state);
+	xp_pages_free(state, state->size);
+}

@@ -1,0 +1,22 @@
+/* When and whether a log in memory is written. Context: inside the gate. */
+#ifndef XP_PRELOAD_LLVM_KEPT_LOG_H
+#define XP_PRELOAD_LLVM_KEPT_LOG_H
+
+#include "preload/llvm/modes.h"
+
+struct xp_kept_log {
+	/* Threads may still be adding to the log. Return: 0 or -ENOMEM. */
+	int (*visit)(xp_llvm_buffer_visitor *visit, void *context);
+	/* Free it, and leave it empty. */
+	void (*discard)(void);
+};
+
+/* Begins a sink's open(): discards the log of an earlier session, or of the parent process. */
+void xp_kept_log_open(const struct xp_kept_log *log, const struct xp_options *options,
+		      bool writes_file);
+
+/* The sink operations of the same names. */
+void xp_kept_log_set_ending(enum xp_ending ending);
+void xp_kept_log_close(void);
+
+#endif

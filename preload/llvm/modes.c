@@ -1,0 +1,113 @@
+#include "preload/llvm/modes.h"
+
+#include "preload/gate.h"
+#include "preload/llvm/calls.h"
+#include "preload/llvm/kept_log.h"
+#include "preload/llvm/log_file.h"
+
+#include <errno.h>
+
+static struct {
+	struct xp_lock lock;
+	const struct xp_kept_log *log;
+	bool writes_file;
+	bool outlives_session;
+} kept;
+
+const struct xp_sink *xp_llvm_sink(enum xp_llvm_mode mode)
+{
+	static const struct xp_sink *const sinks[] = {
+		[XP_LLVM_MODE_BASIC] = &xp_llvm_basic_sink,
+		[XP_LLVM_MODE_FDR] = &xp_llvm_fdr_sink,
+		[XP_LLVM_MODE_PROFILING] = &xp_llvm_profiling_sink,
+	};
+
+	return sinks[mode];
+}
+
+static void discard(void)
+{
+	if (kept.log)
+		kept.log->discard();
+	kept.log = NULL;
+}
+
+void xp_kept_log_open(const struct xp_kept_log *log, const struct xp_options *options,
+		      bool writes_file)
+{
+	xp_lock(&kept.lock);
+	discard();
+	kept.log = log;
+	kept.writes_file = writes_file;
+	xp_log_file_prepare(options);
+	xp_unlock(&kept.lock);
+}
+
+static void append(void *context, const void *bytes, size_t size)
+{
+	int *error = context;
+
+	if (!*error)
+		*error = xp_log_file_append(bytes, size);
+}
+
+/* After an exec that failed, the same file is written again. */
+static int write_file(void)
+{
+	if (!kept.log || !kept.writes_file)
+		return kept.log ? 0 : -ENOENT;
+
+	int error = xp_log_file_begin();
+
+	if (!error && kept.log->visit(append, &error))
+		error = xp_log_file_fail(-ENOMEM);
+	return error;
+}
+
+void xp_kept_log_set_ending(enum xp_ending ending)
+{
+	xp_lock(&kept.lock);
+	if (ending != XP_ENDING_NONE && !(ending == XP_ENDING_STOPPED && kept.outlives_session))
+		write_file();
+	xp_unlock(&kept.lock);
+}
+
+void xp_kept_log_close(void)
+{
+	xp_lock(&kept.lock);
+	if (!kept.outlives_session)
+		discard();
+	xp_log_file_close();
+	xp_unlock(&kept.lock);
+}
+
+void xp_llvm_keep_logs(void)
+{
+	kept.outlives_session = true;
+}
+
+/* No lock is held, as @visit is the program's code. */
+void xp_llvm_visit_log(xp_llvm_buffer_visitor *visit, void *context)
+{
+	if (kept.log)
+		kept.log->visit(visit, context);
+}
+
+static void flush(struct xp_thread *self, void *error)
+{
+	(void)self;
+	xp_lock(&kept.lock);
+	*(int *)error = write_file();
+	discard();
+	xp_log_file_close();
+	xp_unlock(&kept.lock);
+}
+
+int xp_llvm_flush_log(void)
+{
+	int error = kept.log ? -ENOMEM : -ENOENT;
+
+	if (kept.log)
+		xp_enter(flush, &error);
+	return error;
+}

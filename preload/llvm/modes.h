@@ -1,0 +1,30 @@
+/*
+ * LLVM's three modes, as sinks that write LLVM's files. A session whose options choose one of them
+ * uses its sink. Basic mode writes as it goes; the other two keep their log in memory, and write
+ * it when the process ends or the session stops.
+ */
+#ifndef XP_PRELOAD_LLVM_MODES_H
+#define XP_PRELOAD_LLVM_MODES_H
+
+#include "preload/sink.h"
+
+/* Return: NULL for XP_LLVM_MODE_NONE. */
+const struct xp_sink *xp_llvm_sink(enum xp_llvm_mode mode);
+
+/* The rest serves LLVM's logging API. Context: outside the gate, while no session is running. */
+
+/* From now on a session that stops keeps its log, for the two functions below. */
+void xp_llvm_keep_logs(void);
+
+typedef void xp_llvm_buffer_visitor(void *context, const void *bytes, size_t size);
+
+/* Show the kept log as its file would be: the header, then one block at a time. */
+void xp_llvm_visit_log(xp_llvm_buffer_visitor *visit, void *context);
+
+/*
+ * Write the kept log to a new file, unless no_file_flush or no_flush is set, and let it go.
+ * Return: 0; -ENOENT if none is kept; another negative errno, having said why.
+ */
+int xp_llvm_flush_log(void);
+
+#endif

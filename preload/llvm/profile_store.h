@@ -1,0 +1,30 @@
+/* The profile's memory: the latest copy of each thread's call paths. Context: inside the gate. */
+#ifndef XP_PRELOAD_LLVM_PROFILE_STORE_H
+#define XP_PRELOAD_LLVM_PROFILE_STORE_H
+
+#include "preload/llvm/kept_log.h"
+
+/* Node 0 is the root. */
+struct xp_llvm_node {
+	uint32_t parent;
+	uint32_t llvm_id;
+	uint64_t calls;
+	uint64_t ticks; /* callees included */
+};
+
+extern const struct xp_kept_log xp_profile_store;
+
+struct xp_profile_copy {
+	struct xp_profile_copy *next;
+	uint32_t tid;
+	uint32_t count;
+	struct xp_llvm_node nodes[];
+};
+
+/* Return: NULL if there is no memory. */
+struct xp_profile_copy *xp_profile_copy_create(uint32_t count);
+
+/* Takes over @copy, and frees @replaced, which is the same thread's last or NULL. */
+void xp_profile_store_put(struct xp_profile_copy *copy, struct xp_profile_copy *replaced);
+
+#endif
