@@ -85,20 +85,12 @@ bool xp_steer_stop(void)
 
 bool xp_steer_snapshot(char path[PATH_MAX])
 {
-	bool saved = false;
+	int error = xp_session_snapshot(path);
 
-	if (!xp_session_lock())
-		return explain(-EDEADLK, "");
-	if (!xp_session_is_running())
-		xp_say("there is nothing to save: tracing is off");
-	else if (!xp_session_is_open())
-		xp_say("there is nothing to save: this process has made no traced call yet");
-	else if (!xp_session_sink()->snapshot)
-		xp_say("a snapshot needs mode=ring or mode=profile");
-	else
-		saved = xp_session_sink()->snapshot(path) == 0;
-	xp_session_unlock();
-	return saved;
+	if (error == -ESRCH || error == -ENODATA)
+		xp_say("there is nothing to save: %s",
+		       error == -ESRCH ? "tracing is off" : "this process has no trace yet");
+	return explain(error, "a snapshot is being saved already");
 }
 
 unsigned xp_steering_starts(void)

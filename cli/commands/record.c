@@ -97,7 +97,7 @@ static void explain_no_trace(const char *program)
 		xp_inform("nothing was traced: tracing was never started");
 		return;
 	}
-	xp_warn("nothing was traced");
+	xp_warn("nothing was traced in %s, nor in any program that it ran", program);
 	if (!xp_explain_untraceable(program))
 		xp_inform("if no message above says why, no code built with clang "
 			  "-fxray-instrument was run; "

@@ -67,10 +67,6 @@ def eventually(condition):
         time.sleep(0.01)
 
 
-def callees(calls):
-    return {path.rsplit("/", 1)[-1] for path in calls}
-
-
 def test_start_and_stop(xp):
     server = Server(xp)
     assert server.status()["state"] == "stopped"
@@ -86,18 +82,19 @@ def test_start_and_stop(xp):
         "file": str(xp.dir / "a.xray"),
     }
     assert "on already" in server.ctl("start", status=1).stderr
-    assert "mode=ring" in server.ctl("snapshot", status=1).stderr
+    assert server.ctl("snapshot").stdout == f"{xp.dir}/a.xray\n"
     server.ask("work")
     assert "wrote a.xray" in server.ctl("stop").stderr
     assert server.ask("patched") == "0"
     assert "off already" in server.ctl("stop").stderr
+    assert "tracing is off" in server.ctl("snapshot", status=1).stderr
     assert xp.json("info", "a.xray")["complete"]
     assert xp.calls("a.xray")[REQUEST] >= 100
 
     server.ctl("start", "file=b.xray", "exclude=step")
     server.ask("work")
     server.ctl("stop")
-    assert callees(xp.calls("b.xray")) == {"handle_request"}
+    assert set(xp.calls("b.xray")) == {"work/handle_request"}
     server.end()
 
 
@@ -116,7 +113,8 @@ def test_record_for_a_duration(xp):
     result = xp.tool("record", "--pid", server.pid, "--duration", "200ms", "-o", "live.xray")
     assert "xray-trace report live.xray" in result.stderr
     assert server.ask("patched") == "0"
-    assert xp.json("info", "live.xray")["complete"]
+    info = xp.json("info", "live.xray")
+    assert info["complete"] and info["events"] > 0
     server.end()
 
 
@@ -252,7 +250,7 @@ def test_a_thousand_cycles_under_busy_threads(xp):
                 assert "warning" not in result.stderr
                 info = xp.json("info", *xp.traces())
                 assert info["complete"]
-                assert callees(xp.calls(*xp.traces())) <= {"handle_request", "step"}
+                assert set(xp.calls(*xp.traces())) <= {"work/handle_request", REQUEST}
                 events += info["events"]
                 for path in xp.traces():
                     path.unlink()

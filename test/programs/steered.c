@@ -5,6 +5,7 @@
 #define _GNU_SOURCE
 #include <fcntl.h>
 #include <pthread.h>
+#include <sched.h>
 #include <signal.h>
 #include <stdatomic.h>
 #include <stdbool.h>
@@ -50,6 +51,8 @@ KEEP static void *work(void *counter)
 		handle_request((unsigned)++*(atomic_ulong *)counter);
 		if (pause_us)
 			usleep(pause_us);
+		else
+			sched_yield();
 	}
 	return NULL;
 }
