@@ -270,7 +270,7 @@ void xp_stream_resume(struct xp_thread *self)
 	stream->latest_ticks = self->now;
 	if (self->unbuffered)
 		xp_stream_flush(self);
-	if (self->unbuffered || self->fork_patience)
+	if (self->unbuffered || self->fork_patience || stream->watched)
 		return;
 
 	cursor->position = (uint64_t)stream->block->generation << 32 |

@@ -29,6 +29,7 @@ struct xp_stream {
 	uint32_t guest; /* the vfork child that is recording, or 0 */
 	bool has_records;
 	bool discarding; /* the sink has failed: events are only counted */
+	bool watched;	 /* the sink wants each event at once, so all take the detour */
 };
 
 /* What xp_on_sled() was given, and when. */

@@ -79,8 +79,10 @@ void xp_import_maps(struct xp_importer *importer)
 			function = xp_import_function(importer,
 						      object << XP_LLVM_OBJECT_SHIFT | named->id,
 						      named->symbol);
-			if (function)
+			if (function) {
 				function->address = named->address;
+				function->is_in_map = true;
+			}
 		}
 	}
 }
@@ -90,6 +92,7 @@ struct table {
 	struct xp_importer *importer;
 	struct xp_writer_function *functions;
 	uint32_t count;
+	uint32_t stranger; /* the first id that its object's map lacks, or 0 */
 	uint32_t object_sizes[XP_LLVM_OBJECTS];
 };
 
@@ -102,6 +105,8 @@ static void list_function(const void *node, VISIT visit, void *context)
 {
 	struct xp_imported_function *function = *(struct xp_imported_function *const *)node;
 	struct table *table = context;
+	const struct xp_llvm_names *names = table->importer->options->names;
+	uint32_t object = function->llvm_id >> XP_LLVM_OBJECT_SHIFT;
 
 	if (!is_in_order(visit))
 		return;
@@ -111,7 +116,9 @@ static void list_function(const void *node, VISIT visit, void *context)
 		.flags = function->llvm_id << XP_FUNCTION_LLVM_ID_SHIFT,
 	};
 	function->native_id = ++table->count;
-	table->object_sizes[function->llvm_id >> XP_LLVM_OBJECT_SHIFT]++;
+	if (!function->is_in_map && names && object < names->count && !table->stranger)
+		table->stranger = function->llvm_id;
+	table->object_sizes[object]++;
 }
 
 static void write_module(const struct table *table, struct xp_module_chunk module)
@@ -151,6 +158,20 @@ static void write_process(const void *node, VISIT visit, void *context)
 	}
 }
 
+static void warn_of_stranger(const struct xp_importer *importer, uint32_t llvm_id)
+{
+	const struct xp_llvm_log *log = importer->log;
+	struct xp_error message;
+
+	snprintf(message.text, sizeof(message.text),
+		 "%s: %s has no function %u; if it is not the build that wrote this file, all "
+		 "names are wrong",
+		 log->path, importer->options->names->maps[llvm_id >> XP_LLVM_OBJECT_SHIFT].path,
+		 llvm_id & XP_LLVM_FUNCTION_MASK);
+	if (log->warn)
+		log->warn(log->warn_context, message.text);
+}
+
 void xp_import_write_modules(struct xp_importer *importer)
 {
 	struct table table = { .importer = importer };
@@ -169,6 +190,8 @@ void xp_import_write_modules(struct xp_importer *importer)
 	}
 	twalk_r(importer->functions, list_function, &table);
 	twalk_r(importer->processes, write_process, &table);
+	if (table.stranger)
+		warn_of_stranger(importer, table.stranger);
 	free(table.functions);
 }
 

@@ -15,6 +15,7 @@ struct xp_imported_function {
 	uint32_t native_id;
 	uint64_t address;
 	char *symbol;
+	bool is_in_map;
 };
 
 struct xp_importer {

@@ -14,6 +14,8 @@
 
 struct basic_thread {
 	struct xp_llvm_thread common;
+	uint32_t entered_stream; /* the latest that has made an entry */
+	uint64_t entry_event;	 /* which of its events was the first such */
 	uint32_t count;
 	union xp_basic_record records[];
 };
@@ -29,7 +31,6 @@ static struct {
 	struct opening {
 		union xp_basic_record records[3]; /* entry, argument, exit */
 		size_t count;
-		const struct basic_thread *owner;
 		bool is_brief;
 		bool has_other_threads;
 		bool is_past;
@@ -68,13 +69,13 @@ static void write_buffer(struct basic_thread *thread)
 	xp_lock(&basic.lock);
 	write_opening(thread->count ? thread->records : NULL);
 	/* Two threads that start together can reach the sink in the other order. */
-	for (union xp_basic_record *record = thread->records;
-	     record < thread->records + thread->count &&
-	     (record->function.type == XP_BASIC_ARGUMENT ||
-	      record->function.ticks < basic.opening.ticks);
-	     record++)
-		if (record->function.type == XP_BASIC_FUNCTION)
-			record->function.ticks = basic.opening.ticks;
+	for (uint32_t i = 0;
+	     thread->common.lane.first_ns < basic.opening.ticks && i < thread->count; i++) {
+		struct xp_basic_function *record = &thread->records[i].function;
+
+		if (record->type == XP_BASIC_FUNCTION && record->ticks < basic.opening.ticks)
+			record->ticks = basic.opening.ticks;
+	}
 	if (thread->count)
 		xp_log_file_append(thread->records, thread->count * sizeof(*thread->records));
 	xp_unlock(&basic.lock);
@@ -119,23 +120,16 @@ static void leave(void *context, const struct xp_track *track, struct xp_call *c
 		xp_llvm_log_call(context, track, call, put);
 }
 
-/* Runs again for the same call when its argument arrives. */
-static void offer_opening(struct basic_thread *thread)
+static void offer_opening(struct basic_thread *thread, const struct xp_track *track)
 {
-	const struct xp_track *track = xp_lane_track(&thread->common.lane);
-	struct xp_call *call = track->depth ? &track->calls[track->depth - 1] : NULL;
+	struct xp_call *call = &track->calls[track->depth - 1];
 	struct opening *opening = &basic.opening;
-
-	if (!call || call->flags & XP_CALL_INHERITED || !xp_llvm_settings.max_depth)
-		return;
-
 	uint32_t id = xp_llvm_id(&thread->common, call->function);
 
 	xp_lock(&basic.lock);
-	if (opening->owner && !(call->user & FIRST_CALL)) {
+	if (opening->count && !(call->user & FIRST_CALL)) {
 		opening->has_other_threads = true;
-	} else if (!opening->is_past && id) {
-		opening->owner = thread;
+	} else if (!opening->is_past && id && xp_llvm_settings.max_depth) {
 		opening->count = encode(opening->records, &thread->common, track, call,
 					xp_llvm_entry_kind(call), id, call->start_ns);
 		call->user = FIRST_CALL | XP_LLVM_LOGGED | XP_LLVM_JUDGED | 1;
@@ -143,14 +137,22 @@ static void offer_opening(struct basic_thread *thread)
 	xp_unlock(&basic.lock);
 }
 
-/* A thread's first record always comes in a run of its own. */
+/* A thread is watched until its first entry, which is offered again when its argument arrives. */
 static void consume(struct xp_thread *thread, const uint64_t *words, size_t count)
 {
 	struct basic_thread *state = xp_llvm_state(thread);
+	const struct xp_lane *lane = &state->common.lane;
 
 	xp_llvm_consume(thread, words, count);
-	if (state->common.lane.events == 1)
-		offer_opening(state);
+	if (state->entered_stream != thread->stream.number &&
+	    xp_word_kind(*words) == XP_KIND_ENTRY) {
+		state->entered_stream = thread->stream.number;
+		state->entry_event = lane->events;
+	}
+	thread->stream.watched = state->entered_stream != thread->stream.number;
+	if (!thread->stream.watched && lane->events == state->entry_event &&
+	    xp_lane_track(lane)->depth)
+		offer_opening(state, xp_lane_track(lane));
 }
 
 static void flush(struct xp_thread *thread)
