@@ -54,13 +54,7 @@ static bool describes_a_sled(const struct xp_elf *elf, const struct xp_map_entry
 
 	if (!code || !xp_elf_at_address(elf, entry->function, 1, PF_X))
 		return false;
-	return ops ? ops->resembles(code) : entry->version == RELATIVE_VERSION;
-}
-
-/* Until it is relocated, an absolute entry in a file may hold no addresses. */
-static bool awaits_relocation(const struct xp_elf *elf, const struct xp_map_entry *entry)
-{
-	return elf->bytes && entry->version == 1 && !entry->sled;
+	return ops ? ops->resembles(code) : entry->version > 0;
 }
 
 /* How many entries follow each other from the start of @run, in @room bytes? */
@@ -78,7 +72,7 @@ static uint32_t measure_run(const struct xp_elf *elf, const struct xp_map *run, 
 		/* One entry for discarded or foreign code does not end a map that has begun. */
 		if (count && entry.version == RELATIVE_VERSION)
 			continue;
-		if (!describes_a_sled(elf, &entry) && !(count && awaits_relocation(elf, &entry)))
+		if (!describes_a_sled(elf, &entry))
 			break;
 	}
 	return count;

@@ -39,6 +39,9 @@ struct xp_map_entry {
 	uint8_t version;
 };
 
+/* Before the map of a file is read: do for it what the loader would, in @elf's own @bytes. */
+void xp_map_relocate(const struct xp_elf *elf, uint8_t *bytes);
+
 /*
  * Find the map by its section header or, if there are none, by a scan; and check its entries.
  * Return: 0, also if there is no map; or -ENOEXEC with *@cause set to a phrase.
@@ -49,12 +52,6 @@ static inline size_t xp_map_size(const struct xp_map *map)
 {
 	return (size_t)map->count * 4 * map->word_size;
 }
-
-/*
- * Do for a file's map what the loader would. @copy has room for xp_map_size() bytes, and becomes
- * the map's bytes.
- */
-void xp_map_relocate(struct xp_map *map, const struct xp_elf *elf, uint8_t *copy);
 
 struct xp_map_entry xp_map_entry(const struct xp_map *map, uint32_t index);
 

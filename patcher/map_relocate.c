@@ -44,18 +44,28 @@ static bool resolve(uint16_t machine, uint32_t type, uint64_t symbol, uint64_t p
 	return false;
 }
 
-static void apply(const struct xp_map *map, const struct xp_elf *elf, const struct table *table,
-		  uint8_t *copy)
+/* @map is the only section to change; without one, any segment may hold the map. */
+static const uint8_t *find_place(const struct xp_elf *elf, const Elf64_Shdr *map, uint64_t address)
+{
+	if (!map)
+		return xp_elf_at_address(elf, address, elf->word_size, 0);
+	if (address - map->sh_addr >= map->sh_size)
+		return NULL;
+	return xp_elf_at_offset(elf, map->sh_offset + (address - map->sh_addr), elf->word_size);
+}
+
+static void apply(const struct xp_elf *elf, const Elf64_Shdr *map, const struct table *table,
+		  uint8_t *bytes)
 {
 	unsigned word = elf->word_size;
 	size_t step = (size_t)word * (table->has_addends ? 3 : 2);
 
 	for (uint64_t at = 0; table->bytes && at + step <= table->size; at += step) {
 		const uint8_t *relocation = table->bytes + at;
-		uint64_t place = xp_get_word(relocation, word);
-		uint64_t offset = place - map->address;
+		uint64_t address = xp_get_word(relocation, word);
+		const uint8_t *place = find_place(elf, map, address);
 
-		if (offset > xp_map_size(map) - word)
+		if (!place)
 			continue;
 
 		uint64_t info = xp_get_word(relocation + word, word);
@@ -64,56 +74,52 @@ static void apply(const struct xp_map *map, const struct xp_elf *elf, const stru
 		uint64_t symbol = index < table->symbols.count
 					  ? xp_elf_symbol(elf, &table->symbols, index).st_value
 					  : 0;
-		uint64_t value = xp_get_word(
-			table->has_addends ? relocation + step - word : map->bytes + offset, word);
+		uint64_t value =
+			xp_get_word(table->has_addends ? relocation + step - word : place, word);
 
-		if (resolve(elf->machine, type, symbol, place, &value))
-			memcpy(copy + offset, &value, word);
+		if (resolve(elf->machine, type, symbol, address, &value))
+			memcpy(bytes + (place - elf->bytes), &value, word);
 	}
 }
 
-static void apply_dynamic(const struct xp_map *map, const struct xp_elf *elf, bool has_addends,
-			  uint8_t *copy)
+static void apply_dynamic(const struct xp_elf *elf, bool has_addends, uint8_t *bytes)
 {
 	uint64_t size = xp_elf_dynamic(elf, has_addends ? DT_RELASZ : DT_RELSZ);
 	uint64_t address = xp_elf_dynamic(elf, has_addends ? DT_RELA : DT_REL);
 	struct table table = { xp_elf_at_address(elf, address, size, 0), size, has_addends,
 			       xp_elf_dynamic_symbols(elf) };
 
-	apply(map, elf, &table, copy);
+	apply(elf, NULL, &table, bytes);
 }
 
 /* In a linked file only the loader's relocations count: those of --emit-relocs are done. */
-static bool concerns_map(const struct xp_map *map, const struct xp_elf *elf,
-			 const Elf64_Shdr *section)
+static bool concerns_map(const struct xp_elf *elf, uint32_t map_index, const Elf64_Shdr *section)
 {
 	if (section->sh_type != SHT_REL && section->sh_type != SHT_RELA)
 		return false;
-	return elf->type == ET_REL ? section->sh_info == map->section
+	return elf->type == ET_REL ? section->sh_info == map_index
 				   : (section->sh_flags & SHF_ALLOC) != 0;
 }
 
-void xp_map_relocate(struct xp_map *map, const struct xp_elf *elf, uint8_t *copy)
+void xp_map_relocate(const struct xp_elf *elf, uint8_t *bytes)
 {
-	if (!map->count)
-		return;
+	uint32_t map_index = xp_elf_find_section(elf, XP_MAP_SECTION);
 
-	memcpy(copy, map->bytes, xp_map_size(map));
-	for (uint32_t i = 1; i < elf->section_count; i++) {
+	if (!elf->section_count) {
+		apply_dynamic(elf, false, bytes);
+		apply_dynamic(elf, true, bytes);
+	}
+	for (uint32_t i = 1; map_index && i < elf->section_count; i++) {
+		Elf64_Shdr map = xp_elf_section(elf, map_index);
 		Elf64_Shdr section = xp_elf_section(elf, i);
 
-		if (!concerns_map(map, elf, &section))
+		if (!concerns_map(elf, map_index, &section))
 			continue;
 
 		struct table table = { xp_elf_at_offset(elf, section.sh_offset, section.sh_size),
 				       section.sh_size, section.sh_type == SHT_RELA,
 				       xp_elf_section_symbols(elf, section.sh_link) };
 
-		apply(map, elf, &table, copy);
+		apply(elf, &map, &table, bytes);
 	}
-	if (!elf->section_count) {
-		apply_dynamic(map, elf, false, copy);
-		apply_dynamic(map, elf, true, copy);
-	}
-	map->bytes = copy;
 }

@@ -38,11 +38,24 @@ static uint64_t mix(uint64_t hash, uint64_t value)
 	return hash ^ hash >> 29;
 }
 
-static uint64_t mix_bytes(uint64_t hash, const uint8_t *bytes, size_t size)
+static uint64_t mix_bytes(uint64_t hash, const void *start, size_t size)
 {
+	const uint8_t *bytes = start;
+
+	for (; size >= 8; bytes += 8, size -= 8)
+		hash = mix(hash, xp_get_word(bytes, 8));
 	for (size_t i = 0; i < size; i++)
 		hash = mix(hash, bytes[i]);
 	return hash;
+}
+
+/* Two builds can differ in nothing but their local names, which GNU ld's build id ignores. */
+static uint64_t hash_names(const struct xp_elf *elf)
+{
+	struct xp_elf_symbols symbols = xp_elf_best_symbols(elf);
+
+	return mix_bytes(mix_bytes(0, symbols.bytes, symbols.count * sizeof(ElfW(Sym))),
+			 symbols.names.bytes, symbols.names.size);
 }
 
 static uint8_t find_code_segment(const struct xp_object *object, uint64_t address)
@@ -149,27 +162,31 @@ static void drop_repeats(struct xp_object *object)
 	}
 }
 
-/*
- * Find the loaded map. Without a build id, the file's identity goes into the fingerprint: two
- * builds can differ in nothing but their names.
- */
+/* Return: 0 with @map's address and count, or a negative errno. */
+static int locate_map(struct xp_object *object, const struct xp_elf *elf,
+		      const struct xp_elf *image, struct xp_map *map, const char **cause)
+{
+	int err = xp_map_find(map, elf->section_count ? elf : image, cause);
+
+	if (map->count)
+		object->fingerprint = hash_names(elf);
+	return err;
+}
+
 static int find_map(struct xp_object *object, const struct xp_elf *image, struct xp_map *map,
 		    const char **cause)
 {
 	int fd = xp_origin_open(object, image);
-	struct xp_stat status;
 	struct xp_elf file;
 
 	if (fd >= 0 && !xp_origin_may_have_map(fd, image)) {
 		xp_sys_close(fd);
 		return 0;
 	}
-	if (fd >= 0 && !object->build_id_size && !xp_sys_fstat(fd, &status))
-		object->fingerprint = mix(mix(status.inode, status.modified_ns), status.size);
 	if (fd < 0 || !xp_origin_map(fd, object, &file))
-		return xp_map_find(map, image, cause);
+		return locate_map(object, image, image, map, cause);
 
-	int err = xp_map_find(map, file.section_count ? &file : image, cause);
+	int err = locate_map(object, &file, image, map, cause);
 
 	xp_origin_unmap(&file);
 	if (err || !map->count)

@@ -28,7 +28,7 @@ struct xp_object {
 	char path[PATH_MAX]; /* absolute, where that can be known */
 	uint8_t build_id[32];
 	uint32_t build_id_size;
-	/* Equal for two loads of the same code, and only then. */
+	/* Equal for two loads with the same build id, sleds and symbols, and only then. */
 	uint64_t fingerprint;
 
 	/* In LLVM's numbering: function i has LLVM's id i + 1. */

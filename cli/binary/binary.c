@@ -42,7 +42,10 @@ static const char *map_file(struct xp_binary *binary, int fd)
 
 	size_t size = (size_t)binary->status.st_size;
 
-	if (size && (bytes = mmap(NULL, size, PROT_READ, MAP_PRIVATE, fd, 0)) == MAP_FAILED)
+	if (size)
+		bytes = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_NORESERVE, fd,
+			     0);
+	if (bytes == MAP_FAILED)
 		return strerror(errno);
 	if (xp_elf_from_file(&binary->elf, bytes, size, &cause) && size >= 2 &&
 	    !memcmp(bytes, "#!", 2))
@@ -112,27 +115,22 @@ const char *xp_binary_read_map(struct xp_binary *binary)
 	struct xp_map map;
 	const char *cause = NULL;
 
+	xp_map_relocate(&binary->elf, (uint8_t *)binary->elf.bytes);
 	if (xp_map_find(&map, &binary->elf, &cause) || !map.count)
 		return cause;
 
-	uint8_t *copy = xp_alloc(xp_map_size(&map), 1);
-
-	xp_map_relocate(&map, &binary->elf, copy);
 	binary->sleds = xp_alloc(map.count, sizeof(*binary->sleds));
 	binary->functions = xp_alloc(map.count, sizeof(*binary->functions));
-	for (uint32_t i = 0; i < map.count && !cause; i++) {
+	for (uint32_t i = 0; i < map.count; i++) {
 		struct xp_map_entry entry = xp_map_entry(&map, i);
 
-		if (entry.kind > XP_SLED_TYPED_EVENT)
-			cause = "a relocation gives its " XP_MAP_SECTION " an unknown sled kind";
 		if (!i || entry.function != binary->functions[binary->function_count - 1])
 			binary->functions[binary->function_count++] = entry.function;
 		binary->sleds[binary->sled_count++] =
 			(struct xp_binary_sled){ entry, binary->function_count };
 	}
-	free(copy);
 	use_last_ids(binary);
-	return cause;
+	return NULL;
 }
 
 bool xp_binary_load(struct xp_binary *binary, const char *path)
