@@ -16,3 +16,4 @@ endfunction()
 
 xp_fuzz_target(options xp_options)
 xp_fuzz_target(control xp_control_protocol)
+xp_fuzz_target(elf xp_map)

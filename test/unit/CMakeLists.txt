@@ -9,6 +9,22 @@ function(xp_unit_test name)
   set_tests_properties(unit.${name} PROPERTIES LABELS unit SKIP_RETURN_CODE 77)
 endfunction()
 
+xp_unit_test(patch xp_patcher pthread)
+target_sources(patch_test PRIVATE patch_sleds.S)
+target_link_options(patch_test PRIVATE
+  LINKER:--wrap=xp_code_copy,--wrap=xp_code_store,--wrap=xp_code_flush,--wrap=xp_code_synchronise)
+
+# Covers every CPU, so emulation would add nothing.
+if(NOT CMAKE_CROSSCOMPILING)
+  find_program(XP_LLVM_MC NAMES llvm-mc-19 llvm-mc-22 llvm-mc)
+  if(XP_LLVM_MC)
+    file(REAL_PATH "${XP_LLVM_MC}" llvm_mc)
+    cmake_path(GET llvm_mc PARENT_PATH llvm_bin)
+  endif()
+  xp_unit_test(encoder xp_map)
+  target_compile_definitions(encoder_test PRIVATE XP_LLVM_BIN="${llvm_bin}")
+endif()
+
 xp_unit_test(glob xp_syntax)
 xp_unit_test(options xp_options)
 xp_unit_test(selection xp_selection)

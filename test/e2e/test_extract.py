@@ -1,0 +1,149 @@
+"""xray-trace extract, judged by llvm-xray."""
+
+import re
+
+import pytest
+from elf_edits import Elf, with_absolute_map
+from target import SLED_FLAGS, find_source, need, newest_clang
+
+pytestmark = pytest.mark.host_only
+
+TRIPLES = ["x86_64-linux-gnu", "aarch64-linux-gnu", "arm-linux-gnueabihf", "powerpc64le-linux-gnu"]
+X86, AARCH64, ARM, PPC = TRIPLES
+SOURCE = find_source("binaries/freestanding.c")
+LINK = ["-nostdlib", "-fuse-ld=lld", "-Wl,--unresolved-symbols=ignore-all,-e,leaf"]
+
+
+def clang(xp, triple, *arguments):
+    xp.host(need(f"clang-{newest_clang()}"), f"--target={triple}", *arguments)
+
+
+def build(xp, triple, *flags, link=("-shared",), rewrite=lambda assembly: assembly):
+    assembly = xp.dir / "code.s"
+    clang(xp, triple, "-O2", "-fPIC", *SLED_FLAGS, *flags, "-S", SOURCE, "-o", assembly)
+    assembly.write_text(rewrite(assembly.read_text()))
+    clang(xp, triple, *LINK, *link, assembly, "-o", "binary")
+    xp.keep_seed("elf", xp.dir / "binary")
+    return xp.dir / "binary"
+
+
+def ours(xp, *arguments):
+    return xp.tool("extract", *arguments).stdout
+
+
+def llvms(xp, *arguments):
+    return xp.host(need(f"llvm-xray-{newest_clang()}"), "extract", *arguments).stdout
+
+
+def sleds_by_name(text):
+    return re.findall(r"id: (\d+),.* kind: ([\w-]+),.* function-name: (.*), version", text)
+
+
+@pytest.mark.parametrize("link", ["-shared", "-no-pie"])
+@pytest.mark.parametrize("triple", TRIPLES)
+def test_equals_llvm_xray(xp, triple, link):
+    binary = build(xp, triple, *(["-DEVENTS"] if triple == X86 else []), link=[link])
+    for flags in [], ["-s"], ["--symbolize", "--no-demangle"]:
+        assert ours(xp, binary, *flags) == llvms(xp, binary, *flags)
+
+
+def test_spells_cxx_names_as_llvm_does(xp):
+    binary = xp.compile("binaries/templates.cpp", "-O0")
+    assert ours(xp, "-s", binary) == llvms(xp, "-s", binary)
+
+
+def test_names_in_stripped_binaries(xp):
+    binary = xp.compile("binaries/calls.c", "-g", "-rdynamic")
+    xp.host("objcopy", "--only-keep-debug", binary, "calls.debug")
+    xp.host("strip", binary, "-o", "bare")
+    xp.host("objcopy", "--add-gnu-debuglink=calls.debug", "bare", "linked")
+    assert "'@(" in ours(xp, "-s", "bare")
+    assert "function-name: branch" in ours(xp, "-s", "linked")
+    for name in "bare", "linked":
+        assert ours(xp, "-s", name) == llvms(xp, "-s", name)
+    assert "separate debug file" in xp.tool("extract", "calls.debug", status=1).stderr
+
+
+def test_folded_functions_get_their_last_id(xp):
+    need("ld.gold")
+    binary = xp.compile("binaries/calls.c", "-ffunction-sections", "-fuse-ld=gold", "-Wl,--icf=all")
+    assert ours(xp, "-s", binary) == llvms(xp, "-s", binary)
+
+
+@pytest.mark.parametrize("triple", TRIPLES)
+def test_absolute_entries(xp, triple):
+    expected = sleds_by_name(ours(xp, "-s", build(xp, triple)))
+    for link in "-shared", "-no-pie":
+        binary = build(xp, triple, link=[link], rewrite=with_absolute_map)
+        text = ours(xp, "-s", binary)
+        assert "version: 1" in text
+        assert sleds_by_name(text) == expected
+        assert text == llvms(xp, "-s", binary)
+
+
+@pytest.mark.parametrize("triple", [X86, AARCH64, ARM])
+def test_absolute_entries_relocated_against_a_symbol(xp, triple):
+    def against_symbol(assembly):
+        return re.sub(r"(quad|xword|long)\t\.Lfunc_begin0", r"\1 leaf", with_absolute_map(assembly))
+
+    expected = ours(xp, "-s", build(xp, triple, rewrite=with_absolute_map))
+    binary = build(xp, triple, rewrite=against_symbol)
+    assert re.search(r"(_64|ABS\d+) .* leaf", xp.host("readelf", "-rW", binary).stdout)
+    assert sleds_by_name(ours(xp, "-s", binary)) == sleds_by_name(expected)
+
+
+@pytest.mark.parametrize("rewrite", [str, with_absolute_map])
+@pytest.mark.parametrize("triple", TRIPLES)
+def test_without_section_headers(xp, triple, rewrite):
+    binary = build(xp, triple, rewrite=rewrite)
+    headless = Elf(binary).without_section_headers().save(xp.dir / "headless")
+    xp.keep_seed("elf", headless)
+    assert ours(xp, headless) == ours(xp, binary)
+    assert 'function-name: "größe"' in ours(xp, "-s", headless)
+
+
+def test_typed_events(xp):
+    text = ours(xp, "-s", build(xp, X86, "-DTYPED_EVENTS"))
+    assert "kind: typed-event, always-instrument: false, function-name: typed," in text
+
+
+def test_output_file(xp):
+    binary = build(xp, X86)
+    assert ours(xp, binary, "-o", "map.yaml") == ""
+    assert (xp.dir / "map.yaml").read_text() == ours(xp, binary)
+    before = binary.read_bytes()
+    xp.tool("extract", binary, "-o", binary, status=1)
+    assert binary.read_bytes() == before
+
+
+@pytest.mark.parametrize("command", ["extract", "check"])
+@pytest.mark.parametrize(
+    "damage, cause",
+    [
+        (lambda elf: elf.cut_to(0), "empty"),
+        (lambda elf: elf.put(0, 1, 0), "not an ELF file"),
+        (lambda elf: elf.put(0, 2, 0x2123), "script"),
+        (lambda elf: elf.cut_to(30), "cut short"),
+        (lambda elf: elf.cut_to(100), "cut short"),
+        (lambda elf: elf.cut_to(len(elf.data) - 1), "cut short"),
+        (lambda elf: elf.without_section_headers().cut_to(2000), "cut short"),
+        (lambda elf: elf.for_machine(8), "unsupported machine"),
+        (lambda elf: elf.put(5, 1, 2), "unsupported machine"),
+        (Elf.with_ragged_map, "not a multiple of the entry size"),
+        (Elf.with_unknown_kind, "unknown sled kind"),
+    ],
+)
+def test_bad_input(xp, command, damage, cause):
+    damage(Elf(xp.compile("binaries/calls.c"))).save(xp.dir / "bad")
+    result = xp.tool(command, "bad", status=1)
+    assert cause in result.stderr
+    assert (result.stdout, result.stderr.count("\n")) == ("", 1)
+
+
+def test_no_map_and_no_file(xp):
+    plain = xp.compile("binaries/calls.c", sleds=False)
+    for binary in plain, Elf(plain).without_section_headers().save(xp.dir / "headless"):
+        assert "no XRay instrumentation map" in xp.tool("extract", binary, status=1).stderr
+    assert "No such file" in xp.tool("extract", "missing", status=1).stderr
+    assert "directory" in xp.tool("extract", ".", status=1).stderr
+    xp.tool("extract", status=2)
