@@ -24,15 +24,17 @@ struct xp_call {
 	uint32_t function;
 	uint32_t flags;
 	uint64_t start_ns;
-	uint64_t argument;
-	uint64_t user;	/* the visitor's own, 0 on entry */
 	uint64_t stack; /* the stack pointer on entry */
+	uint64_t argument;
+	uint64_t user; /* the visitor's own, 0 on entry */
 	/* Known on leaving. Until then the replay keeps its own sums here. */
-	uint64_t end_ns;
-	uint64_t total_ns; /* end - start, less the time for which its track was switched out */
-	uint64_t self_ns;
 	uint64_t pause_ns; /* the part of total_ns in which the tracer was writing buffers */
-	uint32_t link;	   /* private */
+	uint64_t self_ns;
+	uint64_t total_ns; /* end - start, less the time for which its track was switched out */
+	uint64_t end_ns;
+	/* Private. */
+	uint32_t link;
+	uint32_t key;
 };
 
 /* One call stack: a thread's own, or a fibre's. Signal handlers nest in what they interrupt. */

@@ -97,6 +97,8 @@ struct xp_open_frame {
 #define XP_BACKTRACE_MODULE_SHIFT   48
 #define XP_BACKTRACE_MODULE_UNKNOWN 0xffffu
 
+#define XP_TICKS_MASK ((uint64_t)(XP_TICKS_SPAN - 1) << XP_TICKS_SHIFT)
+
 static inline unsigned xp_word_kind(uint64_t word)
 {
 	return (unsigned)word & 3;

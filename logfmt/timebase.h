@@ -1,4 +1,4 @@
-/* From ticks to nanoseconds, exactly and without 128-bit integers. */
+/* From ticks to nanoseconds, exactly. */
 #ifndef XP_LOGFMT_TIMEBASE_H
 #define XP_LOGFMT_TIMEBASE_H
 
@@ -27,10 +27,29 @@ static inline uint64_t xp_timebase_span(const struct xp_timebase *timebase, uint
 	       ((middle * fraction + (low * fraction >> half)) >> half);
 }
 
-/* What xp_timebase_signed() rounds away, scaled by 2^XP_RATE_SHIFT. */
+/* What xp_timebase_signed() rounds away, scaled by 2^64. */
 static inline uint64_t xp_timebase_remainder(const struct xp_timebase *timebase, uint64_t ticks)
 {
-	return (ticks - timebase->start_ticks) * timebase->ns_per_tick & XP_RATE_FRACTION;
+	return (ticks - timebase->start_ticks) * timebase->ns_per_tick << (64 - XP_RATE_SHIFT);
+}
+
+_Static_assert(XP_TICKS_SHIFT == 64 - XP_RATE_SHIFT, "a record's ticks are scaled where they lie");
+
+/* The time of @record, whose base is at @base_ns and @remainder. */
+static inline uint64_t xp_timebase_offset(uint64_t base_ns, uint64_t remainder,
+					  uint64_t ns_per_tick, uint64_t record)
+{
+#ifdef __SIZEOF_INT128__
+	unsigned __int128 product = (unsigned __int128)(record & XP_TICKS_MASK) * ns_per_tick;
+
+	return base_ns + (uint64_t)(product >> 64) + ((uint64_t)product + remainder < remainder);
+#else
+	uint64_t ticks = xp_record_ticks(record);
+
+	return base_ns + ticks * (ns_per_tick >> XP_RATE_SHIFT) +
+	       (((remainder >> XP_TICKS_SHIFT) + ticks * (ns_per_tick & XP_RATE_FRACTION)) >>
+		XP_RATE_SHIFT);
+#endif
 }
 
 /* The instant @ticks, which may precede the start. */

@@ -63,6 +63,7 @@ struct xp_thread {
 	uint32_t pid;
 	uint32_t tid;
 	char name[17];
+	uint32_t merged; /* how many threads it stands for: more than 1 only in a profile */
 	/* Filled by a replay. */
 	uint64_t first_ns;
 	uint64_t last_ns;

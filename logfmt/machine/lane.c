@@ -100,7 +100,14 @@ static uint32_t callers_of(const struct xp_lane *lane, const struct xp_event *ev
 
 static void replay_entry(struct xp_lane *lane, const struct xp_event *event, uint32_t function)
 {
-	xp_stack_unwind(lane, callers_of(lane, event, function), XP_CALL_UNWOUND, event->ns);
+	const struct xp_call *calls = lane->current->track.calls;
+	uint32_t depth = callers_of(lane, event, function);
+
+	/* A muted call may have ended unseen, and must not adopt all that follows. */
+	while (lane->space->muting_ns && depth > floor_depth(lane) &&
+	       xp_lane_misses(lane, calls[depth - 1].function, event->ns, XP_MISSING_EXIT))
+		depth--;
+	xp_stack_unwind(lane, depth, XP_CALL_UNWOUND, event->ns);
 	xp_lane_wait(lane, event->ns);
 
 	struct xp_call *call =
@@ -187,7 +194,8 @@ static void replay_frames(struct xp_lane *lane, const uint64_t *note, uint64_t n
 		uint64_t entry_ns =
 			xp_timebase_after(&lane->space->timebase, frame->entry_ticks, 0);
 
-		if (function == XP_NONE || lane->machine->error)
+		if (function == XP_NONE || lane->machine->error ||
+		    xp_lane_misses(lane, function, ns, XP_MISSING_EXIT))
 			continue;
 		while (depth < track->depth && track->calls[depth].stack > frame->stack)
 			depth++;
@@ -214,6 +222,7 @@ static void replay_pause(struct xp_lane *lane, uint64_t ticks, uint64_t ns)
 	uint64_t length = xp_timebase_span(&lane->space->timebase, ticks);
 
 	lane->latest_pause_ns = length < ns - lane->now_ns ? length : ns - lane->now_ns;
+	xp_stack_stamp(lane->current);
 	lane->current->pause_ns += lane->latest_pause_ns;
 	lane->pause_ns += lane->latest_pause_ns;
 }

@@ -77,6 +77,8 @@ struct xp_space {
 	/* For each id below id_count, its function + 1, or 0. If NULL, ids are the functions. */
 	const uint32_t *functions;
 	uint32_t id_count;
+	/* From when on a function may be muted, which slows the machine down; 0 if never. */
+	uint64_t muting_ns;
 
 	/* Private: the fibres' stacks, by address. */
 	struct xp_regions {
@@ -103,6 +105,8 @@ struct xp_lane {
 	/* The caller may set these after xp_lane_begin(). */
 	void *user;
 	uint64_t min_duration_ns;
+	/* The tracer meant to drop calls shorter than this. No more than min_duration_ns. */
+	uint64_t unrecorded_ns;
 	/* A checkpoint's calls that were entered from then on are not inherited. */
 	uint64_t known_since_ns;
 
@@ -115,6 +119,7 @@ struct xp_lane {
 	uint64_t first_ns; /* UINT64_MAX until something has happened */
 	uint64_t now_ns;
 	uint64_t events;
+	uint64_t unrecorded_events; /* those of the events that belong to such calls */
 	uint64_t pause_ns;
 	uint64_t latest_pause_ns;
 	uint64_t unknown_ids; /* records skipped because no function has their id */

@@ -1,78 +1,221 @@
+/*
+ * The loop is bound by its number of instructions, so it copies all that is constant into locals,
+ * tests stack pointers where they lie in the record, and takes a leaf's two records in one step.
+ */
 #include "logfmt/machine/plain.h"
 
 #define unlikely(condition) __builtin_expect(!!(condition), 0)
+#define INLINE		    static inline __attribute__((always_inline))
 
-static inline uint64_t stop_time(const struct xp_lane *lane, uint64_t limit_ns)
+#define KEY_MASK ((uint32_t)XP_ID_MAX << XP_ID_SHIFT)
+
+enum variant {
+	LEAVES_ONLY, /* no enter callback */
+	EVERYTHING,
+	FILTERING, /* by min_duration_ns */
+};
+
+struct loop {
+	struct xp_lane *lane;
+	struct xp_machine *machine;
+	struct xp_stack *stack;
+	struct xp_space space;
+	struct xp_call *top;
+	const struct xp_call *last_slot;
+	uint32_t depth;
+	uint64_t base_stack;
+	uint64_t base_ns;
+	uint64_t base_remainder;
+	uint64_t now_ns;
+	uint64_t stop_ns;
+	uint64_t limit_ns;
+};
+
+INLINE uint64_t time_of(const struct loop *loop, uint64_t record)
 {
-	uint64_t due_ns = xp_lane_due_ns(lane);
+	return xp_timebase_offset(loop->base_ns, loop->base_remainder,
+				  loop->space.timebase.ns_per_tick, record);
+}
 
-	return due_ns <= limit_ns ? due_ns - 1 : limit_ns;
+INLINE uint32_t flags_of_exit(uint64_t record)
+{
+	return (record & XP_KIND_TAIL & ~XP_KIND_EXIT) * XP_CALL_TAIL;
+}
+
+INLINE void stop_when_due(struct loop *loop)
+{
+	loop->stack->track.depth = loop->depth;
+
+	uint64_t due_ns = xp_lane_due_ns(loop->lane);
+
+	loop->stop_ns = due_ns <= loop->limit_ns ? due_ns - 1 : loop->limit_ns;
+}
+
+INLINE void deliver_exit(struct loop *loop, struct xp_call *call, uint32_t depth)
+{
+	loop->stack->track.depth = depth;
+	if (loop->machine->leave)
+		loop->machine->leave(loop->machine->context, &loop->stack->track, call);
+}
+
+/* Return: whether @word[1] is the plain exit of the entry @word[0], and both are replayed. */
+INLINE bool replay_leaf(struct loop *loop, const uint64_t *word, uint32_t function,
+			uint64_t address)
+{
+	/* Only the time differs, and the kind has gained the bit of both exits. */
+	if (((word[0] ^ word[1]) & ~(XP_TICKS_MASK | XP_KIND_ENTRY)) != XP_KIND_EXIT)
+		return false;
+
+	struct xp_call *call = loop->top + 1;
+	uint64_t end_ns = time_of(loop, word[1]);
+
+	if (unlikely(xp_word_kind(word[2]) == XP_KIND_NOTE || end_ns < loop->now_ns ||
+		     end_ns > loop->stop_ns))
+		return false;
+
+	bool recursive =
+		xp_stack_holds(loop->stack, *xp_stack_bucket(loop->stack, function), function);
+
+	xp_call_open(call, function, recursive ? XP_CALL_RECURSIVE : 0, address, loop->now_ns);
+	xp_call_close(call, flags_of_exit(word[1]), end_ns, end_ns - loop->now_ns);
+	loop->now_ns = end_ns;
+	deliver_exit(loop, call, loop->depth + 1);
+	return true;
+}
+
+INLINE void replay_entry(struct loop *loop, enum variant variant, uint32_t key, uint32_t function,
+			 uint64_t address)
+{
+	struct xp_call *call = ++loop->top;
+
+	xp_call_open(call, function, 0, address, loop->now_ns);
+	xp_call_link(loop->stack, xp_stack_bucket(loop->stack, function), call, ++loop->depth);
+	call->key = key;
+	if (variant == FILTERING) {
+		stop_when_due(loop);
+	} else if (variant == EVERYTHING && loop->machine->enter) {
+		loop->stack->track.depth = loop->depth;
+		loop->machine->enter(loop->machine->context, &loop->stack->track, call);
+	}
+}
+
+INLINE void replay_exit(struct loop *loop, enum variant variant, uint64_t record)
+{
+	struct xp_call *call = loop->top--;
+	uint32_t depth = loop->depth--;
+	uint64_t total_ns = loop->now_ns - call->start_ns;
+
+	*xp_stack_bucket(loop->stack, call->function) = call->link;
+	if (variant != FILTERING || loop->stack->shown == depth) {
+		xp_call_close(call, flags_of_exit(record), loop->now_ns, total_ns);
+		deliver_exit(loop, call, depth);
+		if (variant == FILTERING)
+			loop->stack->shown--;
+	} else if (total_ns < loop->lane->unrecorded_ns) {
+		loop->lane->unrecorded_events += 2;
+	}
+	if (variant == FILTERING)
+		stop_when_due(loop);
+}
+
+/* The records in the window are those up to @span above @lowest. Return: false if none are. */
+static bool window_records(const struct xp_lane *lane, uint64_t *lowest, uint64_t *span)
+{
+	const struct xp_bounds window = lane->window;
+	uint64_t low = window.low > lane->base_stack ? window.low - lane->base_stack : 0;
+	uint64_t high = window.high > lane->base_stack ? window.high - lane->base_stack : 0;
+
+	if (high > XP_STACK_SPAN)
+		high = XP_STACK_SPAN;
+	if (low >= high)
+		return false;
+	low = (low + XP_STACK_UNIT - 1) / XP_STACK_UNIT;
+	high = (high + XP_STACK_UNIT - 1) / XP_STACK_UNIT;
+	*lowest = low << XP_STACK_SHIFT;
+	*span = ((high - low) << XP_STACK_SHIFT) - 1;
+	return low < high;
 }
 
 /* A record is left to the caller if a note follows it, since the note may be about it. */
-static inline __attribute__((always_inline)) const uint64_t *run(struct xp_lane *lane,
-								 const uint64_t *word,
-								 const uint64_t *end,
-								 uint64_t limit_ns, bool filtering)
+INLINE const uint64_t *run(struct xp_lane *lane, const uint64_t *word, const uint64_t *last,
+			   uint64_t limit_ns, enum variant variant)
 {
-	struct xp_machine *machine = lane->machine;
 	struct xp_stack *stack = lane->current;
-	struct xp_call *top = xp_stack_top(stack);
-	uint64_t stop_ns = filtering ? stop_time(lane, limit_ns) : limit_ns;
+	struct loop loop = {
+		.lane = lane,
+		.machine = lane->machine,
+		.stack = stack,
+		.space = *lane->space,
+		.top = xp_stack_top(stack),
+		.last_slot = stack->track.calls + stack->capacity - 1,
+		.depth = stack->track.depth,
+		.base_stack = lane->base_stack,
+		.base_ns = lane->base_ns,
+		.base_remainder = lane->base_remainder,
+		.now_ns = lane->now_ns,
+		.stop_ns = limit_ns,
+		.limit_ns = limit_ns,
+	};
+	uint64_t lowest;
+	uint64_t span;
 
-	for (; word + 1 < end && xp_word_kind(word[1]) != XP_KIND_NOTE; word++) {
+	if (!window_records(lane, &lowest, &span))
+		return word;
+	if (variant == FILTERING)
+		stop_when_due(&loop);
+	for (; word < last && xp_word_kind(word[1]) != XP_KIND_NOTE; word++) {
 		uint64_t record = *word;
-		uint64_t address = lane->base_stack + xp_record_stack(record);
-		uint32_t function = xp_space_function(lane->space, xp_record_id(record));
-		uint64_t ns = (uint64_t)xp_lane_record_ns(lane, record);
+		uint64_t address = loop.base_stack + (record >> XP_STACK_SHIFT) * XP_STACK_UNIT;
+		uint64_t ns = time_of(&loop, record);
+		uint32_t key = ((uint32_t)record & KEY_MASK) | XP_KIND_TAIL;
 
-		if (unlikely(ns < lane->now_ns || ns > stop_ns || address >= lane->window.high))
+		if (unlikely(ns < loop.now_ns || ns > loop.stop_ns || record - lowest > span))
 			break;
-		if (xp_word_kind(record) == XP_KIND_ENTRY) {
-			if (unlikely(address >= top->stack || address < lane->window.low ||
-				     function == XP_NONE || stack->track.depth == stack->capacity))
+		if (record & XP_KIND_EXIT) {
+			if (unlikely(address != loop.top->stack || key != loop.top->key))
 				break;
-			xp_call_open(stack, ++top, ++stack->track.depth, function, 0, address, ns);
-			if (filtering)
-				stop_ns = stop_time(lane, limit_ns);
-			else if (machine->enter)
-				machine->enter(machine->context, &stack->track, top);
-		} else {
-			if (unlikely(address != top->stack || function != top->function ||
-				     address < lane->window.low))
-				break;
-			xp_call_unlink(stack, top);
-			if (!filtering || stack->shown == stack->track.depth) {
-				xp_call_close(stack, top, (record & 1) * XP_CALL_TAIL, ns);
-				if (machine->leave)
-					machine->leave(machine->context, &stack->track, top);
-				stack->shown -= filtering;
-			}
-			top--;
-			stack->track.depth--;
-			if (filtering)
-				stop_ns = stop_time(lane, limit_ns);
+			loop.now_ns = ns;
+			replay_exit(&loop, variant, record);
+			continue;
 		}
-		lane->now_ns = ns;
+
+		uint32_t function = xp_space_function(&loop.space, key >> XP_ID_SHIFT);
+
+		if (unlikely(address >= loop.top->stack || function == XP_NONE ||
+			     loop.top == loop.last_slot))
+			break;
+		loop.now_ns = ns;
+		if (variant == LEAVES_ONLY && replay_leaf(&loop, word, function, address))
+			word++;
+		else
+			replay_entry(&loop, variant, key, function, address);
 	}
-	if (!filtering)
-		stack->shown = stack->track.depth;
+	lane->now_ns = loop.now_ns;
+	stack->track.depth = loop.depth;
+	if (variant != FILTERING)
+		stack->shown = loop.depth;
 	return word;
 }
 
 const uint64_t *xp_plain_run(struct xp_lane *lane, const uint64_t *words, const uint64_t *end,
 			     uint64_t limit_ns)
 {
+	uint64_t muting_ns = lane->space->muting_ns;
 	const uint64_t *next;
 
-	if (xp_word_kind(*words) == XP_KIND_NOTE)
+	/* The loop looks two words ahead. */
+	if (end - words <= 2 || xp_word_kind(*words) == XP_KIND_NOTE)
 		return words;
 	if (limit_ns > INT64_MAX)
 		limit_ns = INT64_MAX;
+	if (muting_ns && limit_ns >= muting_ns)
+		limit_ns = muting_ns - 1;
 	if (lane->min_duration_ns)
-		next = run(lane, words, end, limit_ns, true);
+		next = run(lane, words, end - 2, limit_ns, FILTERING);
+	else if (lane->machine->enter)
+		next = run(lane, words, end - 2, limit_ns, EVERYTHING);
 	else
-		next = run(lane, words, end, limit_ns, false);
+		next = run(lane, words, end - 2, limit_ns, LEAVES_ONLY);
 	lane->events += (uint64_t)(next - words);
 	return next;
 }

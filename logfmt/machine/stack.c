@@ -25,11 +25,7 @@ static void rehash(struct xp_stack *stack)
 	memset(stack->buckets, 0, bucket_count(stack->capacity) * sizeof(*stack->buckets));
 	for (uint32_t i = 0; i < stack->track.depth; i++) {
 		struct xp_call *call = &stack->track.calls[i];
-		uint32_t *bucket = &stack->buckets[call->function & stack->bucket_mask];
-
-		call->link = *bucket;
-		if (!(call->flags & XP_CALL_RECURSIVE))
-			*bucket = i + 1;
+		xp_call_link(stack, xp_stack_bucket(stack, call->function), call, i + 1);
 	}
 }
 
@@ -112,6 +108,15 @@ void xp_machine_end(struct xp_machine *machine)
 	}
 }
 
+void xp_stack_stamp(struct xp_stack *stack)
+{
+	for (struct xp_call *call = xp_stack_top(stack); call->key; call--) {
+		call->key = 0;
+		call->total_ns = stack->away_ns;
+		call->pause_ns = stack->pause_ns;
+	}
+}
+
 struct xp_call *xp_stack_push(struct xp_machine *machine, struct xp_stack *stack, uint32_t function,
 			      uint32_t flags, uint64_t address, uint64_t ns)
 {
@@ -120,7 +125,10 @@ struct xp_call *xp_stack_push(struct xp_machine *machine, struct xp_stack *stack
 
 	struct xp_call *call = &stack->track.calls[stack->track.depth++];
 
-	xp_call_open(stack, call, stack->track.depth, function, flags, address, ns);
+	xp_call_open(call, function, flags, address, ns);
+	xp_call_link(stack, xp_stack_bucket(stack, function), call, stack->track.depth);
+	call->key = UINT32_MAX;
+	xp_stack_stamp(stack);
 	return call;
 }
 
@@ -139,13 +147,19 @@ void xp_stack_reveal(struct xp_machine *machine, struct xp_stack *stack, uint32_
 void xp_stack_pop(struct xp_machine *machine, struct xp_stack *stack, uint32_t flags, uint64_t ns)
 {
 	struct xp_call *call = xp_stack_top(stack);
+	uint64_t total_ns = ns - call->start_ns - xp_call_away_ns(stack, call);
 
-	xp_call_unlink(stack, call);
+	*xp_stack_bucket(stack, call->function) = call->link;
 	if (stack->shown == stack->track.depth) {
-		xp_call_close(stack, call, flags, ns);
+		if (!call->key)
+			call->pause_ns = stack->pause_ns - call->pause_ns;
+		xp_call_close(call, flags, ns, total_ns);
 		if (machine->leave)
 			machine->leave(machine->context, &stack->track, call);
 		stack->shown--;
+	} else if (stack->runner && total_ns < stack->runner->unrecorded_ns) {
+		stack->runner->unrecorded_events +=
+			flags & (XP_CALL_UNWOUND | XP_CALL_MUTED) ? 1 : 2;
 	}
 	stack->track.depth--;
 }
@@ -168,6 +182,7 @@ void xp_stack_unwind(struct xp_lane *lane, uint32_t depth, uint32_t flags, uint6
 uint64_t xp_stack_wait(struct xp_stack *stack, uint64_t ns)
 {
 	if (ns > stack->parked_ns) {
+		xp_stack_stamp(stack);
 		stack->away_ns += ns - stack->parked_ns;
 		stack->parked_ns = ns;
 	}

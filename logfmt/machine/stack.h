@@ -5,8 +5,11 @@
 #include "logfmt/machine/machine.h"
 
 /*
- * While a call is open, its total_ns and pause_ns hold the stack's away_ns and pause_ns at its
- * entry, and its self_ns the total of its children. calls[-1] is a sentinel above all addresses.
+ * calls[-1] is a sentinel above all addresses. An open call's self_ns is the total of its children.
+ *
+ * Most calls see neither a pause nor a switch, and the hot loop opens them with a key made of their
+ * id. Before away_ns or pause_ns change, such calls are stamped: their total_ns and pause_ns take
+ * the old values, and their key becomes 0, which keeps their exits out of the hot loop.
  *
  * Recursion is found through a hash table of the outermost open call of each function: a bucket
  * holds a depth, and a call's link what its bucket held before it.
@@ -70,47 +73,54 @@ static inline bool xp_stack_holds(const struct xp_stack *stack, uint32_t link, u
 	return link;
 }
 
-/* Fill in @call, the new innermost one at @depth. */
-static inline void xp_call_open(struct xp_stack *stack, struct xp_call *call, uint32_t depth,
-				uint32_t function, uint32_t flags, uint64_t address, uint64_t ns)
-{
-	uint32_t *bucket = &stack->buckets[function & stack->bucket_mask];
-	uint32_t link = *bucket;
+/* Stamp the calls that are not yet. */
+void xp_stack_stamp(struct xp_stack *stack);
 
-	if (xp_stack_holds(stack, link, function))
-		flags |= XP_CALL_RECURSIVE;
-	else
-		*bucket = depth;
+/* Fill in what every new call has, but its links. */
+static inline void xp_call_open(struct xp_call *call, uint32_t function, uint32_t flags,
+				uint64_t address, uint64_t ns)
+{
 	call->function = function;
 	call->flags = flags;
 	call->start_ns = ns;
+	call->stack = address;
 	call->argument = 0;
 	call->user = 0;
-	call->stack = address;
-	call->total_ns = stack->away_ns;
+	call->pause_ns = 0;
 	call->self_ns = 0;
-	call->pause_ns = stack->pause_ns;
-	call->link = link;
 }
 
-/* Take the innermost call out of the hash table. */
-static inline void xp_call_unlink(struct xp_stack *stack, const struct xp_call *call)
+/* Put the innermost call, at @depth, into the hash table. */
+static inline void xp_call_link(const struct xp_stack *stack, uint32_t *bucket,
+				struct xp_call *call, uint32_t depth)
 {
-	stack->buckets[call->function & stack->bucket_mask] = call->link;
+	call->link = *bucket;
+	if (xp_stack_holds(stack, call->link, call->function))
+		call->flags |= XP_CALL_RECURSIVE;
+	else
+		*bucket = depth;
 }
 
-/* Turn the sums of the innermost call into its times. */
-static inline void xp_call_close(const struct xp_stack *stack, struct xp_call *call, uint32_t flags,
-				 uint64_t ns)
+static inline uint32_t *xp_stack_bucket(const struct xp_stack *stack, uint32_t function)
 {
-	uint64_t total_ns = ns - call->start_ns - (stack->away_ns - call->total_ns);
+	return &stack->buckets[function & stack->bucket_mask];
+}
 
+/* Give the innermost call its times. */
+static inline void xp_call_close(struct xp_call *call, uint32_t flags, uint64_t ns,
+				 uint64_t total_ns)
+{
 	call->flags |= flags;
 	call->end_ns = ns;
 	call->total_ns = total_ns;
 	call->self_ns = total_ns - call->self_ns;
-	call->pause_ns = stack->pause_ns - call->pause_ns;
 	call[-1].self_ns += total_ns;
+}
+
+/* For how long an open call's track has been switched out since its entry. */
+static inline uint64_t xp_call_away_ns(const struct xp_stack *stack, const struct xp_call *call)
+{
+	return call->key ? 0 : stack->away_ns - call->total_ns;
 }
 
 #endif

@@ -18,7 +18,6 @@
 #define SLOT_BITS   16
 #define MAX_SYMBOLS (1u << (SLOT_BITS - 1))
 
-#define TICKS_MASK ((uint64_t)(XP_TICKS_SPAN - 1) << XP_TICKS_SHIFT)
 #define STACK_MASK (UINT64_MAX << XP_STACK_SHIFT)
 
 /* A shape is a record without its time, and with a step for its stack pointer. */
@@ -96,7 +95,7 @@ static void split(const uint64_t *words, size_t count, struct cursors *to,
 			continue;
 		}
 
-		uint64_t shape = (word & ~TICKS_MASK) - (previous & STACK_MASK);
+		uint64_t shape = (word & ~XP_TICKS_MASK) - (previous & STACK_MASK);
 		uint32_t step = (xp_record_ticks(word) - xp_record_ticks(previous)) % XP_TICKS_SPAN;
 		uint32_t symbol = look_up(dictionary, &next_symbol, shape);
 
@@ -170,7 +169,7 @@ int xp_columns_join(const struct xp_buffer *columns, struct xp_buffer *scratch, 
 		if (symbol == SYMBOL_NEW && next_symbol < MAX_SYMBOLS)
 			shapes[next_symbol++] = shape;
 		ticks += (uint64_t)step << XP_TICKS_SHIFT;
-		words[i] = (shape + stack) | (ticks & TICKS_MASK);
+		words[i] = (shape + stack) | (ticks & XP_TICKS_MASK);
 		stack = words[i] & STACK_MASK;
 	}
 	return 0;

@@ -25,6 +25,7 @@ static bool begin_lane(struct xp_cursor *cursor, struct xp_lane *lane, struct xp
 
 	if (!xp_lane_begin(lane, &replay->machine, space, thread))
 		return false;
+	lane->unrecorded_ns = least_ns;
 	if (least_ns < replay->options.min_duration_ns)
 		least_ns = replay->options.min_duration_ns;
 	lane->user = cursor;
@@ -48,13 +49,16 @@ static void end_lane(struct xp_cursor *cursor, struct xp_lane *lane, uint64_t ns
 		return;
 
 	struct xp_thread *thread = &reader->trace.threads[lane->thread];
+	/* A fibre can bring along the entry of a call that is not counted. */
+	uint64_t events =
+		lane->events > lane->unrecorded_events ? lane->events - lane->unrecorded_events : 0;
 
 	if (!thread->events)
 		thread->first_ns = lane->first_ns < lane->now_ns ? lane->first_ns : lane->now_ns;
 	thread->last_ns = lane->now_ns;
-	thread->events += lane->events;
+	thread->events += events;
 	thread->pause_ns += lane->pause_ns;
-	reader->trace.events += lane->events;
+	reader->trace.events += events;
 }
 
 static int compare_guests(const void *left, const void *right)

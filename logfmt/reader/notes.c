@@ -5,17 +5,15 @@
 #include <elf.h>
 #include <errno.h>
 
-/* Sleds may be unpatched this long before the time that the tracer writes down. */
-#define MUTING_SLACK_NS 100000000
-
 unsigned xp_cursor_missing_sleds(const struct xp_lane *lane, uint32_t function, uint64_t ns)
 {
 	const struct xp_cursor *cursor = lane->user;
 	const struct xp_reader *reader = cursor->replay->reader;
-	uint64_t muted_ns = reader->trace.functions[function].muted_ns;
+	const struct xp_program *program =
+		&reader->programs[reader->trace.threads[lane->thread].process];
 	unsigned flags = reader->function_flags[function];
 
-	if (muted_ns && ns + MUTING_SLACK_NS >= muted_ns)
+	if (ns >= xp_program_muted_ns(program, function))
 		return XP_MISSING_ENTRY | XP_MISSING_EXIT;
 	if ((flags & XP_FUNCTION_NO_EXIT_SLED) &&
 	    reader->trace.files[cursor->file].header.machine == EM_ARM)

@@ -176,8 +176,10 @@ void xp_trace_close(struct xp_trace *trace)
 		free(reader->members[i].tables);
 		free(reader->members[i].blocks);
 	}
-	for (uint32_t i = 0; i < trace->process_count; i++)
+	for (uint32_t i = 0; i < trace->process_count; i++) {
 		free(reader->programs[i].modules);
+		free(reader->programs[i].mutings);
+	}
 	for (uint32_t i = 0; i < reader->kept_count; i++)
 		free(reader->kept[i]);
 	xp_source_close_all(reader);

@@ -110,7 +110,7 @@ static void find_earlier_calls(struct xp_cursor *cursor, struct search *search)
 	struct xp_lane lane;
 
 	space.regions.rbh_root = NULL;
-	if (!xp_lane_begin(&lane, &machine, &space, 0))
+	if (!xp_lane_begin(&lane, &machine, &space, cursor->host.thread))
 		return;
 	lane.user = cursor;
 	for (uint32_t i = 0; i < cursor->stream->block_count && lane.stop <= XP_LANE_EMPTY; i++) {

@@ -83,8 +83,12 @@ static int begin_tree(struct xp_reader *reader, uint32_t file, struct tree *tree
 		result =
 			xp_reader_add_stream(reader, (uint32_t)result, chunk->tid, chunk->name,
 					     (struct xp_stream){ .profile_events = chunk->events });
+	if (result < 0)
+		return result;
 	tree->thread = (uint32_t)result;
-	return result < 0 ? result : 0;
+	if (chunk->threads)
+		reader->trace.threads[result].merged = chunk->threads;
+	return 0;
 }
 
 static int add_part(struct xp_reader *reader, uint32_t file, struct tree *tree,

@@ -90,7 +90,7 @@ int xp_reader_add_thread(struct xp_reader *reader, uint32_t process, uint32_t pi
 			 const char *name)
 {
 	struct xp_trace *trace = &reader->trace;
-	struct xp_thread thread = { .process = process, .pid = pid, .tid = tid };
+	struct xp_thread thread = { .process = process, .pid = pid, .tid = tid, .merged = 1 };
 
 	if (trace->thread_count == XP_MAX_THREADS)
 		return xp_reader_over_limit(reader, trace->processes[process].file, XP_MAX_THREADS,

@@ -73,12 +73,19 @@ struct xp_loaded_module {
 	uint32_t module;
 };
 
+struct xp_muting {
+	uint64_t ns;
+	uint32_t function;
+};
+
 /* The private side of a struct xp_process. */
 struct xp_program {
 	struct xp_loaded_module *modules; /* by number */
 	uint32_t module_count;
 	uint32_t id_count;
 	uint32_t *functions; /* as in struct xp_space; processes with equal modules share it */
+	struct xp_muting *mutings; /* by function, then by time */
+	uint32_t muting_count;
 };
 
 /* Stream i is thread i's. */

@@ -88,6 +88,10 @@ static void prepare_process(struct schedule *schedule, uint32_t index)
 		.functions = program->functions ? program->functions : no_functions,
 		.id_count = program->id_count,
 	};
+	for (uint32_t i = 0; i < program->muting_count; i++) {
+		if (!i || program->mutings[i].ns < state->space.muting_ns)
+			state->space.muting_ns = program->mutings[i].ns;
+	}
 	state->end_ns = header->start_ns;
 	/* The status is about the file's first process. */
 	if (!member->truncated && header->status.end_ticks &&

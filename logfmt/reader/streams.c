@@ -11,6 +11,7 @@
 
 /* How often to start again when a running writer overtakes the copying of its ring. */
 #define MAX_ATTEMPTS 16
+#define MAX_REREADS  200
 
 struct selection {
 	struct xp_reader *reader;
@@ -77,6 +78,26 @@ static uint32_t drop_duplicates(struct xp_block_ref *blocks, uint32_t count)
 	return kept;
 }
 
+/* With min_duration the writer compacts a block in place, each time under a new generation. */
+static int load_latest(struct selection *selection, struct xp_block_ref *block)
+{
+	int err = xp_block_load(selection->reader, block, &selection->buffer);
+
+	for (unsigned i = 0; err == -ESTALE && i < MAX_REREADS; i++) {
+		struct xp_block head;
+
+		if (xp_source_read(selection->reader, block->chunk.source, &head, sizeof(head),
+				   block->chunk.offset) != (ssize_t)sizeof(head) ||
+		    head.stream != block->stream || head.sequence != block->sequence)
+			break;
+		if (head.generation) {
+			block->generation = head.generation;
+			err = xp_block_load(selection->reader, block, &selection->buffer);
+		}
+	}
+	return err;
+}
+
 /* Copy a live block to where it cannot change. Return: false if it already has. */
 static bool freeze(struct selection *selection, struct xp_block_ref *block)
 {
@@ -85,7 +106,7 @@ static bool freeze(struct selection *selection, struct xp_block_ref *block)
 	if (!selection->running || !is_live(block))
 		return true;
 
-	int err = xp_block_load(selection->reader, block, &selection->buffer);
+	int err = load_latest(selection, block);
 
 	if (err)
 		return err != -ESTALE;

@@ -130,9 +130,13 @@ static int read_muted(struct xp_reader *reader, uint32_t file, const struct xp_c
 
 	if (process < 0)
 		return process;
+
+	struct xp_program *program = &reader->programs[process];
+
+	if (XP_RESERVE(reader, program->mutings, program->muting_count, chunk->count))
+		return -ENOMEM;
 	for (uint32_t i = 0; i < chunk->count; i++) {
-		uint32_t index =
-			xp_program_function(&reader->programs[process], chunk->function_ids[i]);
+		uint32_t index = xp_program_function(program, chunk->function_ids[i]);
 
 		if (index == XP_NONE)
 			continue;
@@ -141,8 +145,35 @@ static int read_muted(struct xp_reader *reader, uint32_t file, const struct xp_c
 
 		if (!function->muted_ns || ns < function->muted_ns)
 			function->muted_ns = ns;
+		program->mutings[program->muting_count++] = (struct xp_muting){ ns, index };
 	}
 	return 0;
+}
+
+static int compare_mutings(const void *left, const void *right)
+{
+	const struct xp_muting *a = left;
+	const struct xp_muting *b = right;
+
+	return a->function != b->function ? XP_COMPARE(a->function, b->function)
+					  : XP_COMPARE(a->ns, b->ns);
+}
+
+uint64_t xp_program_muted_ns(const struct xp_program *program, uint32_t function)
+{
+	uint32_t low = 0;
+
+	for (uint32_t high = program->muting_count; low < high;) {
+		uint32_t middle = low + (high - low) / 2;
+
+		if (program->mutings[middle].function < function)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	return low < program->muting_count && program->mutings[low].function == function
+		       ? program->mutings[low].ns
+		       : UINT64_MAX;
 }
 
 static int read_each(struct xp_reader *reader, uint32_t file, enum xp_chunk_type type, size_t least,
@@ -180,5 +211,12 @@ int xp_tables_read(struct xp_reader *reader, uint32_t file)
 	if (!err)
 		err = read_each(reader, file, XP_CHUNK_MUTED, sizeof(struct xp_muted_chunk),
 				read_muted);
+	for (uint32_t i = first_process; i < reader->trace.process_count; i++) {
+		struct xp_program *program = &reader->programs[i];
+
+		if (program->muting_count)
+			qsort(program->mutings, program->muting_count, sizeof(*program->mutings),
+			      compare_mutings);
+	}
 	return err ? err : xp_profile_read(reader, file);
 }

@@ -84,12 +84,34 @@ static void check_all(const struct xp_replay_options *options)
 	}
 }
 
+static void check_leave(void *context, const struct xp_track *track, struct xp_call *call)
+{
+	const struct kit_call got = { *call, track->depth > 1 ? call[-1].start_ns : 0, track->depth,
+				      0, track->fibre };
+	const struct kit_call *real = check_entry(&got);
+
+	check_end(&got, real);
+	expect(call->self_ns == real->call.self_ns, &got, "self time");
+	++*(size_t *)context;
+}
+
+/* Without an enter callback the machine runs another loop. */
+static void check_leaves(void)
+{
+	size_t count = 0;
+	const struct xp_visitor visitor = { .leave = check_leave, .context = &count };
+
+	ck_assert_int_eq(xp_trace_replay(kit.trace, NULL, &visitor, &kit.error), 0);
+	ck_assert_uint_eq(count, run.call_count);
+}
+
 START_TEST(calls_come_back_equal)
 {
 	const struct xp_replay_options by_time = { .by_time = true };
 
 	generate(_i, 20000, true);
 	check_all(NULL);
+	check_leaves();
 	check_all(&by_time);
 	ck_assert(kit.in_time_order);
 	kit_pack(&kit);

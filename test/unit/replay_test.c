@@ -187,6 +187,7 @@ START_TEST(short_calls_become_self_time)
 	ck_assert_str_eq(kit_replay(&kit, &options), "a(ce(#)f*)*");
 	ck_assert_uint_eq(kit.calls[0].call.self_ns, 50);
 	ck_assert_uint_eq(kit.calls[1].call.self_ns, 30);
+	ck_assert_uint_eq(kit.trace->events, _i ? 10 : 6);
 }
 END_TEST
 
@@ -195,7 +196,7 @@ START_TEST(a_muted_call_ends_at_its_last_event)
 	play("+a0 +b1 +c2 -c2");
 	xp_writer_muted(kit.writer, KIT_PID, kit.now, (const uint32_t[]){ 2 }, 1);
 	kit.now += 1000;
-	play("+d1 -b2 -d1 +b1");
+	play("+d3 -b4 -d3 +b1");
 	ck_assert_str_eq(kit_replay(&kit, NULL), "a(b(c)~db~)*");
 	ck_assert_uint_eq(kit.calls[1].call.end_ns, 40);
 	ck_assert_uint_eq(kit.trace->functions[1].muted_ns, 40);
