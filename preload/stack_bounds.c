@@ -14,6 +14,9 @@
 /* The loader's; weak, so that the library names only libc as a dependency. */
 extern void *__libc_stack_end __attribute__((weak)); /* NOLINT(*-reserved-identifier,cert-dcl*) */
 
+/* Not told by its id: in a forked child, any thread has the process's. */
+static pthread_t main_thread;
+
 /*
  * pthread_getattr_np allocates. But glibc puts a thread's descriptor at the top of its stack
  * block, and the descriptor holds that block's address and size side by side.
@@ -26,9 +29,9 @@ static struct xp_range stack_in_descriptor(void)
 	for (unsigned i = 0; i < DESCRIPTOR_WORDS; i++) {
 		uintptr_t block = words[i], size = words[i + 1];
 
-		if (block && block < self && self - block >= SMALLEST_STACK / 2 &&
+		if (block < self && size < self && self - block >= SMALLEST_STACK / 2 &&
 		    size > self - block && size - (self - block) < LARGEST_STATIC_TLS &&
-		    size < block + size && (uint64_t)size >> 40 == 0)
+		    (uint64_t)size >> 40 == 0)
 			return (struct xp_range){ block, self };
 	}
 	return (struct xp_range){ 0, 0 };
@@ -47,13 +50,21 @@ static struct xp_range main_stack(void)
 	return (struct xp_range){ high > size ? high - size : 0, high };
 }
 
+void xp_stack_bounds_init(void)
+{
+	if (XP_SYSCALL(SYS_gettid) == XP_SYSCALL(SYS_getpid))
+		main_thread = pthread_self();
+}
+
 struct xp_range xp_own_stack(void)
 {
+	if (pthread_self() == main_thread)
+		return main_stack();
+
 	struct xp_range stack = stack_in_descriptor();
 
-	if (!stack.high && XP_SYSCALL(SYS_gettid) == XP_SYSCALL(SYS_getpid))
-		return main_stack();
-	return stack;
+	return stack.high || XP_SYSCALL(SYS_gettid) != XP_SYSCALL(SYS_getpid) ? stack
+									      : main_stack();
 }
 
 struct xp_range xp_signal_stack(void)

@@ -3,6 +3,9 @@
 
 #include "preload/open_frames.h"
 
+/* Call when the library is loaded. */
+void xp_stack_bounds_init(void);
+
 /* The calling thread's own stack, whichever it runs on now; empty if unknown. Context: any. */
 struct xp_range xp_own_stack(void);
 

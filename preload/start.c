@@ -5,6 +5,7 @@
 #include "preload/process.h"
 #include "preload/say.h"
 #include "preload/session.h"
+#include "preload/stack_bounds.h"
 #include "preload/steering.h"
 #include "preload/thread.h"
 
@@ -52,6 +53,7 @@ bool xp_start(void)
 
 	started = true;
 	xp_say_init();
+	xp_stack_bounds_init();
 	usable = xp_process_init() == 0;
 	if (usable && text)
 		act_on(text);

@@ -3,15 +3,16 @@
  * or exec must not vanish; a child made by a raw clone runs no atfork handler.
  *
  * PROCESSES 5
- * EXPECT ~before_fork 10
- * EXPECT ~in_exit_child 20
- * EXPECT ~in_quick_child 30
- * EXPECT ~before_exec 40
- * EXPECT ~after_exec 50
- * EXPECT ~in_clone_child 60
- * EXPECT ~after_fork 70
+ * EXPECT main 2
+ * EXPECT main/before_fork 10
+ * EXPECT main/in_exit_child 20
+ * EXPECT main/in_quick_child 30
+ * EXPECT main/before_exec 40
+ * EXPECT main/after_exec 50
+ * EXPECT main/in_clone_child 60
+ * EXPECT main/after_fork 70
  *
- * All are leaves under main, each under the pid that ran it (5 pids).
+ * Each is under the pid that ran it (5 pids).
  */
 #include "case.h"
 #include <signal.h>
