@@ -82,7 +82,7 @@ add_library(xray_preload SHARED exports.map ${before_vectors_are_saved}
 target_link_libraries(xray_preload PRIVATE xp_trampolines xp_patcher xp_selection xp_control_protocol)
 target_sources(xray_preload PRIVATE
   llvm/basic_sink.c llvm/calls.c llvm/fdr_ring.c llvm/fdr_sink.c llvm/log_file.c llvm/modes.c
-  llvm/profile_store.c llvm/profiling_sink.c)
+  llvm/profile_store.c llvm/profiling_sink.c llvm/shortcut.c)
 target_link_libraries(xray_preload PRIVATE xp_llvm_encode xp_machine)
 # On Arm the stack protector's guard would make the loader a second dependency.
 target_compile_options(xray_preload PRIVATE -fno-stack-protector -U_FORTIFY_SOURCE)

@@ -84,6 +84,17 @@ void xp_fdr_begin(struct xp_fdr_block *block, void *memory, uint32_t pid, uint32
 /* Write the block's extent. More may be added after that. Return: the block's size. */
 size_t xp_fdr_seal(struct xp_fdr_block *block);
 
+/* Just the 8-byte record: @ticks is on the block's CPU, and at most 32 bits after its latest. */
+static inline void xp_fdr_put_function(struct xp_fdr_block *block, enum xp_llvm_kind kind,
+				       uint32_t function, uint64_t ticks)
+{
+	uint64_t record = (ticks - block->ticks) << 32 | function << 4 | (unsigned)kind << 1;
+
+	memcpy(block->next, &record, sizeof(record));
+	block->next += sizeof(record);
+	block->ticks = ticks;
+}
+
 /* The slower parts of xp_fdr_put(). */
 void xp_fdr_rebase(struct xp_fdr_block *block, uint32_t cpu, uint64_t ticks);
 void xp_fdr_put_argument(struct xp_fdr_block *block, uint64_t value);
@@ -99,12 +110,7 @@ static inline void xp_fdr_put(struct xp_fdr_block *block, const struct xp_fdr_it
 		return;
 	}
 
-	uint64_t record = (item->ticks - block->ticks) << 32 | item->function << 4 |
-			  (unsigned)item->kind << 1;
-
-	memcpy(block->next, &record, sizeof(record));
-	block->next += sizeof(record);
-	block->ticks = item->ticks;
+	xp_fdr_put_function(block, item->kind, item->function, item->ticks);
 	if (item->kind == XP_LLVM_ENTER_WITH_ARGUMENT)
 		xp_fdr_put_argument(block, item->argument);
 }

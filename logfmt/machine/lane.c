@@ -14,6 +14,14 @@ const struct xp_track *xp_lane_track(const struct xp_lane *lane)
 	return &lane->current->track;
 }
 
+struct xp_bounds xp_lane_room(const struct xp_lane *lane)
+{
+	uint64_t top = xp_stack_top(lane->current)->stack;
+
+	return (struct xp_bounds){ lane->window.low,
+				   top < lane->window.high ? top : lane->window.high };
+}
+
 void xp_lane_reveal(struct xp_lane *lane)
 {
 	if (lane->min_duration_ns != XP_HIDE_ALL)

@@ -172,6 +172,9 @@ void xp_lane_copy_base(struct xp_lane *lane, const struct xp_lane *other);
 /* The track that the thread is on. */
 const struct xp_track *xp_lane_track(const struct xp_lane *lane);
 
+/* The stack pointers at which a call would simply nest in the innermost open one. May be empty. */
+struct xp_bounds xp_lane_room(const struct xp_lane *lane);
+
 /* Deliver the current track's entries that min_duration_ns is holding back. */
 void xp_lane_reveal(struct xp_lane *lane);
 

@@ -5,8 +5,8 @@
 
 #include <sys/param.h>
 
-/* Below this, system calls would cost more than the records. */
-#define BUFFER_RECORDS_MIN 4096
+/* The kernel takes smaller writes at a markedly higher cost per byte. */
+#define BUFFER_RECORDS_MIN 8192
 #define BUFFER_RECORDS_MAX (1 << 20)
 
 /* Beside XP_LLVM_LOGGED: this is the call that the log starts with. */
@@ -92,6 +92,36 @@ static inline void put(struct xp_llvm_thread *common, const struct xp_track *tra
 		write_buffer(thread);
 	thread->count += (uint32_t)encode(thread->records + thread->count, common, track, call,
 					  kind, id, ticks);
+}
+
+static void log_run(struct xp_llvm_thread *common, const struct xp_track *track,
+		    struct xp_llvm_run run)
+{
+	struct basic_thread *thread = (struct basic_thread *)common;
+	const uint32_t cpu = xp_llvm_cpu(track);
+	const uint32_t tid = xp_llvm_tid(common, track);
+	const uint32_t pid = common->pid;
+
+	xp_llvm_log_entries(common, track, put);
+	while (run.words < run.end) {
+		if (thread->count == basic.capacity)
+			write_buffer(thread);
+
+		size_t room = basic.capacity - thread->count;
+		const uint64_t *stop = run.words + MIN(room, (size_t)(run.end - run.words));
+		union xp_basic_record *out = thread->records + thread->count;
+
+		for (; run.words < stop; run.words++) {
+			uint64_t word = *run.words;
+			uint32_t id = xp_llvm_id(common, xp_record_id(word));
+
+			if (id)
+				*out++ = xp_basic_function(xp_llvm_kind_of(word), id,
+							   run.ticks_base + xp_record_ticks(word),
+							   cpu, tid, pid);
+		}
+		thread->count = (uint32_t)(out - thread->records);
+	}
 }
 
 /* Return: true if the exit has joined the opening. */
@@ -181,6 +211,7 @@ static int open_log(const struct xp_options *options)
 		.state_size = sizeof(struct basic_thread) +
 			      basic.capacity * sizeof(union xp_basic_record),
 		.leave = leave,
+		.log_run = log_run,
 		.object_count = XP_LLVM_OBJECTS,
 		.max_depth = (uint32_t)MAX(max_depth, 0),
 		.threshold_ticks =

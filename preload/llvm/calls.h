@@ -32,11 +32,21 @@ struct xp_llvm_thread {
 	uint32_t first_llvm_id;
 };
 
+/* Records of whole calls, well nested, on the current track. Their ticks count from @ticks_base. */
+struct xp_llvm_run {
+	const uint64_t *words;
+	const uint64_t *end;
+	uint64_t ticks_base;
+};
+
 struct xp_llvm_settings {
 	size_t state_size; /* for each thread; zeroed at first */
 	void (*enter)(void *context, const struct xp_track *track, struct xp_call *call);
 	void (*leave)(void *context, const struct xp_track *track, struct xp_call *call);
 	bool (*note)(struct xp_lane *lane, const uint64_t *note);
+	/* Logs such a run as it is, after the entries that are held back. May be NULL. */
+	void (*log_run)(struct xp_llvm_thread *thread, const struct xp_track *track,
+			struct xp_llvm_run run);
 	uint32_t object_count; /* how many objects the format's ids can tell apart */
 	uint32_t max_depth;
 	uint64_t threshold_ticks;
@@ -62,6 +72,19 @@ int xp_llvm_next_block(struct xp_thread *thread);
 void xp_llvm_consume(struct xp_thread *thread, const uint64_t *words, size_t count);
 void xp_llvm_end_stream(struct xp_thread *thread);
 void xp_llvm_release(struct xp_thread *thread);
+
+/* shortcut.c: replay a run of records, passing as many as possible to log_run() instead. */
+void xp_llvm_take_shortcuts(struct xp_llvm_thread *thread, const struct xp_stream *stream,
+			    const uint64_t *words, const uint64_t *end);
+
+/* The kind of a record in a run. */
+static inline enum xp_llvm_kind xp_llvm_kind_of(uint64_t word)
+{
+	_Static_assert(XP_KIND_ENTRY - 1 == XP_LLVM_ENTER && XP_KIND_EXIT - 1 == XP_LLVM_EXIT &&
+			       XP_KIND_TAIL - 1 == XP_LLVM_TAIL_EXIT,
+		       "kinds");
+	return xp_word_kind(word) - 1;
+}
 
 uint32_t xp_llvm_find_id(struct xp_llvm_thread *thread, uint32_t function);
 

@@ -58,6 +58,44 @@ static inline void put(struct xp_llvm_thread *thread, const struct xp_track *tra
 				   .argument = call->argument });
 }
 
+/* Return: the first word of @run that the open block has no room for. */
+static const uint64_t *fill_block(struct fdr_thread *thread, struct xp_llvm_run run)
+{
+	struct xp_fdr_block block = thread->block;
+	size_t room = (block_size - (size_t)(block.next - block.start)) / XP_FDR_FUNCTION_SIZE;
+	const uint64_t *stop = run.words + MIN(room, (size_t)(run.end - run.words));
+
+	for (; run.words < stop; run.words++) {
+		uint32_t id = xp_llvm_id(&thread->common, xp_record_id(*run.words));
+
+		if (id)
+			xp_fdr_put_function(&block, xp_llvm_kind_of(*run.words), id,
+					    run.ticks_base + xp_record_ticks(*run.words));
+	}
+	thread->block = block;
+	return stop;
+}
+
+/* One record goes the long way, which settles the block, the CPU and the time for those after. */
+static void log_run(struct xp_llvm_thread *thread, const struct xp_track *track,
+		    struct xp_llvm_run run)
+{
+	xp_llvm_log_entries(thread, track, put);
+	while (run.words < run.end) {
+		uint64_t word = *run.words++;
+		const struct xp_fdr_item item = { .kind = xp_llvm_kind_of(word),
+						  .function =
+							  xp_llvm_id(thread, xp_record_id(word)),
+						  .cpu = xp_llvm_cpu(track),
+						  .ticks = run.ticks_base + xp_record_ticks(word) };
+
+		if (item.function) {
+			add((struct fdr_thread *)thread, track, &item);
+			run.words = fill_block((struct fdr_thread *)thread, run);
+		}
+	}
+}
+
 /* As in LLVM, a call with an argument or an event is kept however brief it is. */
 static void leave(void *context, const struct xp_track *track, struct xp_call *call)
 {
@@ -114,6 +152,7 @@ static int open_log(const struct xp_options *options)
 		.state_size = sizeof(struct fdr_thread) + block_size,
 		.leave = leave,
 		.note = note,
+		.log_run = log_run,
 		.object_count = (XP_FDR_ID_MAX >> XP_LLVM_OBJECT_SHIFT) + 1,
 		.max_depth = UINT32_MAX,
 		.threshold_ticks =
