@@ -15,6 +15,7 @@
 #define DRIFT_MAX	      1.5
 #define WITNESSES_ENOUGH      5
 #define TIME_SLICE_NS	      5e6
+#define LONG_CALL_NS	      100e3
 #define SIGMAS		      3
 /* Among hundreds of small functions some always move, with the layout of memory. */
 #define SHARE_OF_ALL_MIN 0.005
@@ -61,6 +62,7 @@ static void average(struct xp_change *change, enum xp_side side, size_t runs,
 		mean->steady_ns += cost->steady_ns / n;
 		mean->steady_variance += cost->steady_variance / (n * n);
 		mean->excess_variance += cost->excess_variance / (n * n);
+		mean->longest_stall_ns = fmax(mean->longest_stall_ns, cost->longest_stall_ns);
 		mean->has_spread &= cost->has_spread;
 		mean->partial |= cost->partial;
 		squares += cost->steady_ns * cost->steady_ns;
@@ -133,6 +135,8 @@ static void survey(struct conditions *conditions, const struct xp_comparison *co
 			continue;
 		ratios[count++] = log_ratio(change);
 		for (enum xp_side side = XP_BEFORE; side < XP_SIDES; side++) {
+			conditions->longest_stall_ns = fmax(conditions->longest_stall_ns,
+							    change->mean[side].longest_stall_ns);
 			conditions->steady_ns[side] += change->mean[side].steady_ns;
 			conditions->excess_ns[side] +=
 				change->mean[side].self_ns - change->mean[side].steady_ns;
@@ -143,14 +147,9 @@ static void survey(struct conditions *conditions, const struct xp_comparison *co
 	if (count >= WITNESSES_ENOUGH)
 		conditions->scatter = ratios[count - 1 - count / 4] - ratios[count / 4];
 	for (enum xp_side side = XP_BEFORE; side < XP_SIDES; side++) {
-		for (size_t i = 0; i < sides[side].count; i++) {
-			const struct xp_run_costs *run = &sides[side].items[i];
-
-			conditions->longest_stall_ns =
-				fmax(conditions->longest_stall_ns, run->longest_stall_ns);
+		for (size_t i = 0; i < sides[side].count; i++)
 			conditions->event_cost_ns =
-				fmax(conditions->event_cost_ns, run->event_cost_ns);
-		}
+				fmax(conditions->event_cost_ns, sides[side].items[i].event_cost_ns);
 	}
 }
 
@@ -194,19 +193,36 @@ static double margin_between_runs(const struct xp_change *change,
 	       MARGIN_BETWEEN_RUNS * change->mean[XP_BEFORE].steady_ns;
 }
 
+/* Return: the stalled time for each unit of steady time in the other functions; NAN if too few. */
+static double stall_rate(const struct xp_change *change, const struct conditions *conditions,
+			 enum xp_side side)
+{
+	const struct xp_cost *own = &change->mean[side];
+	double steady_ns = conditions->steady_ns[side], excess_ns = conditions->excess_ns[side];
+
+	if (!isnan(log_ratio(change))) {
+		steady_ns -= own->steady_ns;
+		excess_ns -= own->self_ns - own->steady_ns;
+	}
+	return steady_ns > own->steady_ns / 5 ? excess_ns / steady_ns : NAN;
+}
+
 static double margin_between_calls(const struct xp_change *change,
 				   const struct conditions *conditions)
 {
 	const struct xp_cost *a = &change->mean[XP_BEFORE], *b = &change->mean[XP_AFTER];
 	double base_ns = fmin(a->steady_ns, b->steady_ns), share = MARGIN_ALONE;
+	double stalls = fmax(0, fmax(stall_rate(change, conditions, XP_BEFORE),
+				     stall_rate(change, conditions, XP_AFTER)));
 
 	if (!a->has_spread || !b->has_spread)
-		return fmax(MARGIN_WITHOUT_SPREAD * base_ns,
-			    fmin(fmax(TIME_SLICE_NS, 2 * conditions->longest_stall_ns),
-				 fmax(4 * base_ns, 4 * TIME_SLICE_NS)));
+		return (MARGIN_WITHOUT_SPREAD + 2 * stalls) * base_ns +
+		       fmax(TIME_SLICE_NS, SIGMAS * conditions->longest_stall_ns);
 	if (conditions->witnesses >= WITNESSES_ENOUGH)
 		share = MARGIN_WITH_WITNESSES +
 			fmin(2 * conditions->scatter, MARGIN_WITHOUT_SPREAD);
+	/* Where calls are long, or sleep, a busy machine stalls most of them and not just a few. */
+	share += stalls * fmin(a->steady_ns / fmax(a->calls, 1) / LONG_CALL_NS, 1);
 	return share * base_ns + SIGMAS * sqrt(a->steady_variance + b->steady_variance) +
 	       fmin(a->calls, b->calls) * conditions->event_cost_ns / 2;
 }
@@ -220,14 +236,12 @@ static double change_in_tail(const struct xp_change *change, const struct condit
 	enum xp_side worse = change->change_ns > 0 ? XP_AFTER : XP_BEFORE;
 	const struct xp_cost *high = &change->mean[worse], *low = &change->mean[!worse];
 	double excess_ns = high->self_ns - high->steady_ns;
-	double others_ns = conditions->steady_ns[worse] - high->steady_ns;
-	double stall_rate, unexplained_ns;
+	double stalls = stall_rate(change, conditions, worse), unexplained_ns;
 
-	if (isnan(log_ratio(change)) || others_ns <= high->steady_ns / 5)
+	if (isnan(log_ratio(change)) || isnan(stalls))
 		return 0;
-	stall_rate = (conditions->excess_ns[worse] - excess_ns) / others_ns;
 	unexplained_ns = excess_ns - 2 * (low->self_ns - low->steady_ns) -
-			 (1 + 4 * stall_rate) * high->steady_ns -
+			 (1 + 4 * stalls) * high->steady_ns -
 			 SIGMAS * sqrt(high->excess_variance + low->excess_variance);
 	return copysign(fmax(unexplained_ns, 0), change->change_ns);
 }

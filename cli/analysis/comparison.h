@@ -11,7 +11,7 @@ enum xp_side {
 };
 
 enum xp_verdict {
-	XP_VERDICT_SAME,
+	XP_VERDICT_NOISE,
 	XP_VERDICT_CALLS, /* only the number of calls differs beyond noise */
 	XP_VERDICT_SLOWER,
 	XP_VERDICT_FASTER,

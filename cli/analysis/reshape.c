@@ -61,13 +61,14 @@ void xp_call_tree_reroot(struct xp_call_tree *tree, const bool *roots)
 }
 
 void xp_call_tree_invert(struct xp_call_tree *tree, const bool *targets, uint32_t function_count,
-			 uint64_t levels)
+			 uint64_t levels, bool fold)
 {
 	/* A function's latest outermost node, and that node's depth. */
 	struct {
 		uint32_t node, depth;
 	} *outermost = xp_alloc(function_count, sizeof(*outermost));
 	uint32_t *path = xp_alloc(tree->count, sizeof(*path));
+	uint32_t *above = xp_alloc(tree->count, sizeof(*above)); /* the next level of callers */
 	struct xp_call_tree made;
 	uint32_t depth = 0;
 
@@ -77,6 +78,9 @@ void xp_call_tree_invert(struct xp_call_tree *tree, const bool *targets, uint32_
 		uint32_t function = node->function, at;
 
 		path[depth] = i;
+		above[i] = fold && tree->nodes[node->parent].function == function
+				   ? above[node->parent]
+				   : node->parent;
 		if (function == XP_NONE || !targets[function])
 			continue;
 		if (!outermost[function].node || outermost[function].depth >= depth ||
@@ -89,9 +93,10 @@ void xp_call_tree_invert(struct xp_call_tree *tree, const bool *targets, uint32_
 			at = xp_call_tree_child(&made, at, caller->function);
 			add_to(&made.nodes[at], node, outermost[function].node == i);
 			made.nodes[at].flags = 0;
-			caller = &tree->nodes[caller->parent];
+			caller = &tree->nodes[level ? above[caller - tree->nodes] : node->parent];
 		}
 	}
+	free(above);
 	free(path);
 	free(outermost);
 	replace(tree, &made);

@@ -13,9 +13,10 @@ void xp_call_tree_reroot(struct xp_call_tree *tree, const bool *roots);
 /*
  * Put the functions flagged in @targets at the top, with up to @levels of callers as their
  * children. Every node has the target's own calls and times, as far as they came that way.
+ * With @fold, a caller that calls itself is one level.
  */
 void xp_call_tree_invert(struct xp_call_tree *tree, const bool *targets, uint32_t function_count,
-			 uint64_t levels);
+			 uint64_t levels, bool fold);
 
 /*
  * Return: a flag for each node, allocated: is it among the @count heaviest? A node weighs no more

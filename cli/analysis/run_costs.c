@@ -9,6 +9,7 @@
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 
 #define CALLS_FOR_SPREAD 8
 /* Timer ticks and time slices come no more often than this. */
@@ -27,17 +28,19 @@ struct tally {
 static void leave(void *context, const struct xp_track *track, struct xp_call *call)
 {
 	struct tally *tally = (struct tally *)context + call->function;
+	/* A call's pauses include those of its callees, which have added theirs to user. */
+	uint64_t self_ns = call->self_ns - MIN(call->self_ns, call->pause_ns - call->user);
 
-	(void)track;
+	if (call->pause_ns && track->depth > 1)
+		track->calls[track->depth - 2].user += call->pause_ns;
 	tally->seen = true;
 	tally->calls += !(call->flags & XP_CALL_INHERITED);
-	tally->self_ns += call->self_ns;
-	xp_histogram_add(&tally->self_times, call->self_ns);
+	tally->self_ns += self_ns;
+	xp_histogram_add(&tally->self_times, self_ns);
 }
 
 /* As many of the longest calls as can have met a stall count like the next longest. */
-static void find_steady(struct xp_cost *cost, const struct xp_histogram *times,
-			struct xp_run_costs *run)
+static void find_steady(struct xp_cost *cost, const struct xp_histogram *times)
 {
 	double count = (double)times->count, squares = 0, sum = 0;
 	double stalled = fmin(STALLS_IN_ANY_CASE + cost->self_ns / STALL_INTERVAL_NS,
@@ -57,7 +60,7 @@ static void find_steady(struct xp_cost *cost, const struct xp_histogram *times,
 	cost->has_spread = true;
 	cost->steady_ns = fmin(sum, cost->self_ns);
 	cost->steady_variance = fmax(squares - sum * sum / count, 0);
-	run->longest_stall_ns = fmax(run->longest_stall_ns, (double)times->max - cap_ns);
+	cost->longest_stall_ns = (double)times->max - cap_ns;
 	free(buckets);
 }
 
@@ -103,6 +106,7 @@ static void merge_namesakes(struct xp_run_costs *run)
 		sum->steady_ns += cost->steady_ns;
 		sum->steady_variance += cost->steady_variance;
 		sum->excess_variance += cost->excess_variance;
+		sum->longest_stall_ns = fmax(sum->longest_stall_ns, cost->longest_stall_ns);
 		sum->partial |= cost->partial;
 		free(cost->name);
 	}
@@ -145,7 +149,7 @@ bool xp_run_costs_collect(struct xp_run_costs *run, struct xp_input *input)
 			.partial = trace->functions[i].muted_ns,
 		};
 		if (!tally->profiled && tally->self_times.count >= CALLS_FOR_SPREAD)
-			find_steady(cost, &tally->self_times, run);
+			find_steady(cost, &tally->self_times);
 		xp_histogram_free(&tally->self_times);
 	}
 	free(tallies);

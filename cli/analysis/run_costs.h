@@ -7,12 +7,13 @@
 struct xp_cost {
 	char *name;
 	double calls;
-	double self_ns;
+	double self_ns; /* less the tracer's pauses */
 	/* The self time if no call had been stalled by an interrupt or by another process. */
 	double steady_ns;
 	double steady_variance;
 	double excess_variance; /* of self_ns - steady_ns */
-	bool has_spread;	/* there were calls enough to tell all that */
+	double longest_stall_ns;
+	bool has_spread; /* there were calls enough to tell all that */
 	bool partial;
 };
 
@@ -20,7 +21,6 @@ struct xp_run_costs {
 	struct xp_cost *items; /* by rising name */
 	size_t count;
 	double event_cost_ns;
-	double longest_stall_ns;
 };
 
 /* Return: false, having said why. Either way, free @run. */

@@ -11,7 +11,7 @@
 #include <string.h>
 #include <sys/param.h>
 
-#define TEXT_ROWS	    20
+#define TEXT_ROWS	    10
 #define DRIFT_WORTH_TELLING 0.05
 
 static double fail_above;
@@ -39,7 +39,7 @@ static bool is_real(const struct xp_change *change)
 
 static const char *verdict_of(const struct xp_change *change)
 {
-	static const char *const words[] = { "same", "calls", "slower", "faster" };
+	static const char *const words[] = { "noise", "calls", "slower", "faster" };
 
 	if (change->mean[XP_BEFORE].partial || change->mean[XP_AFTER].partial)
 		return "partial";
@@ -222,7 +222,7 @@ static const struct xp_flag flags[] = {
 	  .target = &fail_above },
 	{ .name = "top",
 	  .value = "N",
-	  .help = "Only the first N rows; 0 for all. Text has the real changes, or 20 rows",
+	  .help = "Only the first N rows; 0 for all. Text has the real changes, or 10 rows",
 	  .type = XP_FLAG_COUNT,
 	  .target = &top,
 	  .letter = 'n' },

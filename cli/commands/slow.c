@@ -14,9 +14,10 @@
 #include <string.h>
 #include <unistd.h>
 
-#define TOP_MAX 1000
+#define TOP_MAX	  1000
+#define EXPLAINED 3
 
-static uint64_t top = 3, tree_rows = 12;
+static uint64_t top = 10, tree_rows = 12;
 
 static const struct xp_column columns[] = {
 	{ .title = "#" },
@@ -45,7 +46,10 @@ static void add_row(struct xp_table *table, struct xp_input *input,
 	const char *name = xp_function_name(input, call->function);
 	const char *culprit = xp_function_name(input, dossier->tree.nodes[cause->node].function);
 	uint64_t start_ns = xp_since_start(input->trace, call->start_ns);
-	char *both = xp_formatted("%s: %s", name, cause->node == 1 ? "itself" : culprit);
+	char *both = xp_formatted("%s: %s%s", name, cause->node == 1 ? "itself" : culprit,
+				  !xp_is_called_more(cause, dossier, cause->node) ? ""
+				  : cause->usual[cause->node].calls > 0 ? ", called more often"
+									: ", not usually called");
 
 	xp_table_number(table, rank);
 	xp_table_text(table, name);
@@ -102,7 +106,7 @@ static int explain(struct xp_input *input, const struct xp_outliers *outliers)
 	}
 	xp_table_end(table);
 	for (size_t i = 0; i < outliers->count; i++) {
-		if (text)
+		if (text && (i < EXPLAINED || xp_flag_given("top")))
 			xp_print_explanation(input, &dossiers[i], &causes[i], i + 1,
 					     tree_rows ?: UINT64_MAX);
 		free(causes[i].usual);
@@ -182,7 +186,7 @@ static int run(int count, char **operands)
 static const struct xp_flag flags[] = {
 	{ .name = "top",
 	  .value = "N",
-	  .help = "Explain the N slowest calls; 3 unless told",
+	  .help = "Explain the N slowest calls. Unless told, 10 are listed and 3 explained",
 	  .type = XP_FLAG_COUNT,
 	  .target = &top,
 	  .letter = 'n' },

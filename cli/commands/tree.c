@@ -83,7 +83,7 @@ static void add_row(struct view *view, const struct xp_node *node, uint32_t numb
 	xp_table_percent(table, share);
 	if (xp_share(node->self_ns, view->tree.nodes[0].total_ns) >= 0.05)
 		xp_table_style(table, XP_STYLE_WARN);
-	xp_table_time_if(table, number, node->self_ns);
+	xp_table_time_if(table, is_function, node->self_ns);
 	xp_table_number(table, depth);
 	xp_table_number(table, number);
 	xp_table_number(table, node->parent);
@@ -119,15 +119,17 @@ static void add_rest(struct view *view, uint32_t parent, uint32_t depth)
 	const struct xp_node *nodes = view->tree.nodes;
 	struct xp_node rest = { .function = XP_NONE, .thread = XP_NONE };
 	uint64_t count = 0;
+	bool any_shown = false;
 
 	for (uint32_t i = nodes[parent].first_child; i; i = nodes[i].next_sibling) {
+		any_shown |= view->shown[i];
 		if (view->shown[i])
 			continue;
 		rest.calls += nodes[i].calls;
 		rest.total_ns += nodes[i].total_ns;
 		count++;
 	}
-	if (xp_format_chosen == XP_FORMAT_TEXT &&
+	if (xp_format_chosen == XP_FORMAT_TEXT && any_shown &&
 	    xp_share(rest.total_ns, nodes[0].total_ns) >= REST_WORTH_A_LINE)
 		add_row(view, &rest, 0, depth,
 			xp_formatted("%s... %s more", xp_indent(depth).text,
@@ -172,7 +174,8 @@ static void show(struct view *view, const bool *matches)
 	}
 	if (callers_globs)
 		xp_call_tree_invert(tree, matches, view->input.trace->function_count,
-				    xp_flag_given("depth") ? max_depth : CALLER_LEVELS);
+				    xp_flag_given("depth") ? max_depth : CALLER_LEVELS,
+				    text && !show_all);
 	else if (root_globs)
 		xp_call_tree_reroot(tree, matches);
 	if (text && !show_all && !callers_globs)

@@ -119,22 +119,56 @@ void xp_lines_load(struct xp_lines *lines, Elf *elf)
 		qsort(lines->ranges, lines->count, sizeof(*lines->ranges), by_address);
 }
 
+struct row {
+	Dwarf_Line *handle;
+	Dwarf_Addr address;
+	int line;
+	bool is_end;
+};
+
+static struct row row_at(Dwarf_Lines *table, size_t index)
+{
+	struct row row = { .handle = dwarf_onesrcline(table, index) };
+
+	dwarf_lineaddr(row.handle, &row.address);
+	dwarf_lineno(row.handle, &row.line);
+	dwarf_lineendsequence(row.handle, &row.is_end);
+	return row;
+}
+
 const char *xp_lines_find(const struct xp_lines *lines, uint64_t address, uint32_t *line)
 {
 	const struct xp_unit_range *range =
 		last_at_or_below(lines->ranges, lines->count, sizeof(*range), address);
-	Dwarf_Line *row;
+	struct row best = { 0 };
+	size_t low = 0, count;
+	Dwarf_Lines *table;
 	Dwarf_Die unit;
-	int number;
 
 	if (!range || address >= range->end)
 		return NULL;
 	unit = range->unit;
-	row = dwarf_getsrc_die(&unit, address);
-	if (!row || dwarf_lineno(row, &number))
+	if (dwarf_getsrclines(&unit, &table, &count))
 		return NULL;
-	*line = (uint32_t)number;
-	return dwarf_linesrc(row, NULL, NULL);
+	while (low < count) {
+		size_t middle = low + (count - low) / 2;
+
+		if (row_at(table, middle).address <= address)
+			low = middle + 1;
+		else
+			count = middle;
+	}
+	/* Of the rows at a function's address the first is its own; libdw would take the last. */
+	while (low--) {
+		struct row row = row_at(table, low);
+
+		if (row.is_end || (best.line && row.address != address))
+			break;
+		if (row.line)
+			best = row;
+	}
+	*line = (uint32_t)best.line;
+	return best.line ? dwarf_linesrc(best.handle, NULL, NULL) : NULL;
 }
 
 void xp_lines_free(struct xp_lines *lines)

@@ -10,29 +10,28 @@
 #include <stdlib.h>
 #include <sys/param.h>
 
-#define BINS_MAX  24
+#define BINS_MAX  32
 #define BAR_WIDTH 32
 
-/* Return: the buckets merged into a few dozen bins, allocated. Empty bins are left out. */
+/* Return: the buckets, allocated, merged until a screen holds them. Empty ones are left out. */
 static struct xp_bucket *make_bins(const struct xp_histogram *durations, size_t *count)
 {
-	size_t buckets, filled = 0;
-	struct xp_bucket *bins = xp_histogram_buckets(durations, &buckets);
-	uint32_t first = xp_bucket_of(durations->min), last = xp_bucket_of(durations->max);
-	unsigned shift = 0;
+	struct xp_bucket *bins = xp_histogram_buckets(durations, count);
 
-	while (shift < XP_BUCKET_BITS && (last >> shift) - (first >> shift) >= BINS_MAX)
-		shift++;
-	for (size_t i = 0; i < buckets; i++) {
-		if (filled && xp_bucket_of(bins[filled - 1].low) >> shift ==
-				      xp_bucket_of(bins[i].low) >> shift) {
-			bins[filled - 1].high = bins[i].high;
-			bins[filled - 1].count += bins[i].count;
-		} else {
-			bins[filled++] = bins[i];
+	for (unsigned shift = 1; shift <= XP_BUCKET_BITS && *count > BINS_MAX; shift++) {
+		size_t last = 0;
+
+		for (size_t i = 1; i < *count; i++) {
+			if (xp_bucket_of(bins[last].low) >> shift ==
+			    xp_bucket_of(bins[i].low) >> shift) {
+				bins[last].high = bins[i].high;
+				bins[last].count += bins[i].count;
+			} else {
+				bins[++last] = bins[i];
+			}
 		}
+		*count = last + 1;
 	}
-	*count = filled;
 	return bins;
 }
 
