@@ -50,6 +50,7 @@ static bool write_view(struct xp_export *export)
 		return false;
 	export->has_calls = view.stats.count;
 	view.duration_ns = xp_since_start(trace, trace->end_ns);
+	view.overhead = xp_overhead_of(view.input);
 	done = find_slowest(&view) && xp_call_tree_build(&view.tree, view.input, false);
 	if (done) {
 		xp_view_write_page(export->out, &view);

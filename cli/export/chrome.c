@@ -4,6 +4,7 @@
  */
 #include "cli/export/timeline.h"
 #include "cli/support/escape.h"
+#include "cli/support/message.h"
 
 #include <stdlib.h>
 
@@ -20,6 +21,7 @@ struct chrome {
 	struct xp_export *export;
 	struct xp_name_cache names;
 	struct xp_buffer text;
+	bool too_deep;
 	/* Events come in long runs from one lane. */
 	uint32_t latest_lane;
 	struct xp_buffer latest_ids;
@@ -100,6 +102,7 @@ static void add_moment(void *context, const struct xp_lane *lane, const struct x
 	struct chrome *chrome = context;
 	struct xp_buffer *out = &chrome->text;
 
+	chrome->too_deep |= moment->depth >= XP_PERFETTO_LEVELS;
 	xp_buffer_text(out, openings[moment->kind]);
 	put_ids(chrome, lane);
 	xp_buffer_text(out, ",\"ts\":");
@@ -133,6 +136,11 @@ bool xp_export_chrome(struct xp_export *export)
 	done = xp_timeline_replay(export, &writer);
 	xp_buffer_text(&chrome.text, "\n]}\n");
 	xp_export_flush(export, &chrome.text);
+	if (chrome.too_deep)
+		xp_inform(
+			"calls nest more than %d deep, which Perfetto can misread in this format; "
+			"for that viewer use --to perfetto",
+			XP_PERFETTO_LEVELS);
 
 	xp_name_cache_free(&chrome.names);
 	free(chrome.text.bytes);

@@ -4,6 +4,7 @@
 #include "cli/support/escape.h"
 #include "cli/support/message.h"
 #include "cli/support/output.h"
+#include "cli/support/terminal.h"
 
 #include <stdlib.h>
 
@@ -11,11 +12,15 @@ int xp_export_to(struct xp_export *export, bool (*write)(struct xp_export *expor
 		 const char *path)
 {
 	struct xp_output output;
+	bool written;
 
 	if (!xp_output_open(&output, path))
 		return XP_EXIT_FAILED;
 	export->out = output.file;
-	if (!write(export)) {
+	export->to_terminal = xp_is_terminal(output.file);
+	written = write(export);
+	xp_progress_end();
+	if (!written) {
 		xp_output_discard(&output);
 		return XP_EXIT_FAILED;
 	}
@@ -46,6 +51,12 @@ void xp_export_flush(struct xp_export *export, struct xp_buffer *buffer)
 	if (buffer->size && fwrite(buffer->bytes, buffer->size, 1, export->out) != 1)
 		xp_trace_stop_replay(export->input->trace);
 	buffer->size = 0;
+}
+
+void xp_export_progress(const struct xp_export *export, uint64_t done, uint64_t total)
+{
+	if (!export->to_terminal)
+		xp_progress("Writing", done, total);
 }
 
 const char *xp_process_name(const struct xp_trace *trace, uint32_t process)

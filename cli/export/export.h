@@ -16,6 +16,7 @@ struct xp_export {
 	struct xp_input *input;
 	FILE *out; /* whoever opened it reports failed writes */
 	enum xp_weight weight;
+	bool to_terminal;
 	bool has_calls; /* set by the writer */
 };
 
@@ -39,6 +40,9 @@ int xp_export_by_default_name(struct xp_export *export, bool (*write)(struct xp_
 
 /* Write and empty @buffer. A failed write also ends the replay, if one is running. */
 void xp_export_flush(struct xp_export *export, struct xp_buffer *buffer);
+
+/* For writers whose work goes on after the replay. */
+void xp_export_progress(const struct xp_export *export, uint64_t done, uint64_t total);
 
 /* The name of the program that @process runs, without its directory. */
 const char *xp_process_name(const struct xp_trace *trace, uint32_t process);

@@ -74,12 +74,13 @@ static void write_lines(struct xp_export *export, const struct xp_call_tree *tre
 {
 	size_t *ends = xp_alloc(tree->count, sizeof(*ends)); /* of the path, by depth */
 	struct xp_buffer path = { 0 };
-	uint32_t at = 0, depth = 0;
+	uint32_t at = 0, depth = 0, done = 0;
 
 	while ((at = xp_call_tree_next(tree, at, true, &depth)) && !ferror(export->out)) {
 		const struct xp_node *node = &tree->nodes[at];
 		uint64_t weight = export->weight == XP_WEIGHT_CALLS ? node->calls : node->self_ns;
 
+		xp_export_progress(export, done++, tree->count);
 		path.size = ends[depth - 1];
 		xp_buffer_text(&path, depth > 1 ? ";" : "");
 		xp_buffer_text(&path, xp_cached_name(names, node->function));

@@ -36,6 +36,11 @@ enum { ANNOTATION_BOOL = 2, ANNOTATION_UINT = 3, ANNOTATION_STRING = 6, ANNOTATI
 #define DEFAULT_LANE	    1
 #define PROCESS_UUID(pid)   ((uint64_t)1 << 32 | (pid)) /* above every lane number */
 
+/* A batch that takes more than this many bytes per call makes the next one worth more effort. */
+#define QUICK_LEVEL    2
+#define THOROUGH_LEVEL 6
+#define CALL_SIZE_GOAL 7
+
 static const uint8_t event_types[] = {
 	[XP_MOMENT_BEGIN] = 1,
 	[XP_MOMENT_END] = 2,
@@ -49,6 +54,8 @@ struct perfetto {
 	uint32_t *name_ids; /* by function; 0 until its name is written */
 	uint32_t name_count;
 	uint64_t clock_ns;
+	size_t batch_events;
+	int level;
 };
 
 static void compress_packets(struct perfetto *perfetto)
@@ -59,9 +66,12 @@ static void compress_packets(struct perfetto *perfetto)
 	size_t contents = xp_pb_open(out, PACKET_COMPRESSED);
 
 	if (compress2(xp_buffer_room(out, size), &size, perfetto->packets.bytes,
-		      perfetto->packets.size, Z_BEST_SPEED) != Z_OK)
+		      perfetto->packets.size, perfetto->level) != Z_OK)
 		xp_die("cannot compress: out of memory");
 	out->size += size;
+	perfetto->level =
+		2 * size > CALL_SIZE_GOAL * perfetto->batch_events ? THOROUGH_LEVEL : QUICK_LEVEL;
+	perfetto->batch_events = 0;
 	xp_pb_close(out, contents);
 	xp_pb_close(out, packet);
 	perfetto->packets.size = 0;
@@ -156,6 +166,30 @@ static void add_lane(void *context, const struct xp_lane *lane)
 	free(name);
 }
 
+/* Calls too deep for one track go on in further ones. */
+static uint64_t track_uuid(const struct xp_lane *lane, uint32_t depth)
+{
+	return (uint64_t)(depth / XP_PERFETTO_LEVELS) << 33 | lane->number;
+}
+
+static void describe_deeper_track(struct perfetto *perfetto, const struct xp_lane *lane,
+				  uint32_t depth)
+{
+	struct xp_buffer *out = &perfetto->packets;
+	char *lane_name = xp_lane_name(perfetto->export->input->trace, lane);
+	char *name = xp_formatted("%s, from depth %u", lane_name, depth);
+	size_t packet = open_packet(out);
+	size_t track = xp_pb_open(out, PACKET_TRACK);
+
+	xp_pb_number(out, TRACK_UUID, track_uuid(lane, depth));
+	xp_pb_number(out, TRACK_PARENT, lane->number);
+	xp_pb_text(out, TRACK_NAME, name);
+	xp_pb_close(out, track);
+	xp_pb_close(out, packet);
+	free(name);
+	free(lane_name);
+}
+
 static void intern_name(struct perfetto *perfetto, uint32_t function)
 {
 	struct xp_buffer *out = &perfetto->packets;
@@ -201,14 +235,17 @@ static void add_moment(void *context, const struct xp_lane *lane, const struct x
 {
 	struct perfetto *perfetto = context;
 	struct xp_buffer *out = &perfetto->packets;
-	size_t packet = open_packet(out);
-	size_t event;
+	uint64_t track = track_uuid(lane, moment->depth);
+	size_t packet, event;
 
+	if (moment->depth >= lane->levels && moment->depth && !(moment->depth % XP_PERFETTO_LEVELS))
+		describe_deeper_track(perfetto, lane, moment->depth);
+	packet = open_packet(out);
 	if (moment->kind == XP_MOMENT_BEGIN && !perfetto->name_ids[moment->function])
 		intern_name(perfetto, moment->function);
 	event = xp_pb_open(out, PACKET_EVENT);
-	if (lane->number != DEFAULT_LANE)
-		xp_pb_number(out, EVENT_TRACK, lane->number);
+	if (track != DEFAULT_LANE)
+		xp_pb_number(out, EVENT_TRACK, track);
 	xp_pb_number(out, EVENT_TYPE, event_types[moment->kind]);
 	if (moment->kind == XP_MOMENT_BEGIN)
 		xp_pb_number(out, EVENT_NAME_IID, perfetto->name_ids[moment->function]);
@@ -220,6 +257,7 @@ static void add_moment(void *context, const struct xp_lane *lane, const struct x
 	put_time(perfetto, moment->ns);
 	xp_pb_close(out, packet);
 
+	perfetto->batch_events++;
 	if (out->size >= XP_EXPORT_BATCH)
 		compress_packets(perfetto);
 }
@@ -231,6 +269,7 @@ bool xp_export_perfetto(struct xp_export *export)
 		.export = export,
 		.name_ids = xp_alloc(trace->function_count, sizeof(*perfetto.name_ids)),
 		.clock_ns = trace->start_ns,
+		.level = THOROUGH_LEVEL,
 	};
 	const struct xp_timeline_writer writer = { true, add_lane, add_moment, &perfetto };
 	bool done;

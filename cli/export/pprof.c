@@ -211,11 +211,12 @@ static void put_sample(struct pprof *pprof, const struct xp_node *nodes, const s
 
 static void put_samples(struct pprof *pprof, const struct xp_call_tree *tree)
 {
-	uint32_t at = 0, depth = 0;
+	uint32_t at = 0, depth = 0, done = 0;
 
 	while ((at = xp_call_tree_next(tree, at, true, &depth)) && !ferror(pprof->export->out)) {
 		const struct xp_node *node = &tree->nodes[at];
 
+		xp_export_progress(pprof->export, done++, tree->count);
 		if (node->function == XP_NONE) {
 			start_thread(pprof, &pprof->export->input->trace->threads[node->thread]);
 			continue;

@@ -12,7 +12,7 @@
 
 struct profile {
 	struct xp_lane lane; /* last_ns is that of its latest event */
-	uint64_t event_count;
+	bool has_events;
 };
 
 struct speedscope {
@@ -24,6 +24,7 @@ struct speedscope {
 	struct profile *profiles;
 	size_t profile_count, profile_capacity;
 	struct xp_spool events;
+	uint64_t event_count, events_written;
 	bool has_profile; /* one has been written */
 	/* While a list is being written. */
 	const char *separator;
@@ -89,7 +90,8 @@ static void spool_event(void *context, const struct xp_lane *lane, const struct 
 	xp_spool_put(&scope->events, lane->number - 1, frame << 1 | (moment->kind == XP_MOMENT_END),
 		     moment->ns - profile->lane.last_ns);
 	profile->lane.last_ns = moment->ns;
-	profile->event_count++;
+	profile->has_events = true;
+	scope->event_count++;
 }
 
 static void put_event(void *context, uint64_t frame_and_end, uint64_t delay_ns)
@@ -97,6 +99,8 @@ static void put_event(void *context, uint64_t frame_and_end, uint64_t delay_ns)
 	struct speedscope *scope = context;
 	struct xp_buffer *out = &scope->text;
 
+	if (!(scope->events_written++ % XP_EXPORT_BATCH))
+		xp_export_progress(scope->export, scope->events_written, scope->event_count);
 	scope->now_ns += delay_ns;
 	start_item(scope);
 	xp_buffer_text(out, frame_and_end & 1 ? "{\"type\":\"C\"" : "{\"type\":\"O\"");
@@ -129,7 +133,7 @@ static bool put_evented_profiles(struct speedscope *scope)
 	bool done = xp_timeline_replay(scope->export, &writer);
 
 	for (size_t i = 0; done && i < scope->profile_count && !ferror(scope->export->out); i++) {
-		if (scope->profiles[i].event_count)
+		if (scope->profiles[i].has_events)
 			put_evented_profile(scope, &scope->profiles[i].lane);
 	}
 	xp_spool_free(&scope->events);

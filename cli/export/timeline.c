@@ -100,8 +100,11 @@ static void deliver(struct timeline *timeline, const struct xp_track *track,
 	/* Viewers sort by time, and would pair the wrong ends after a step back. */
 	if (moment->ns < lane->last_ns)
 		moment->ns = lane->last_ns;
+	moment->depth = track->depth - (moment->kind != XP_MOMENT_INSTANT);
 	timeline->writer->add_moment(timeline->writer->context, lane, moment);
 	lane->last_ns = moment->ns;
+	if (moment->depth >= lane->levels)
+		lane->levels = moment->depth + 1;
 }
 
 static void enter(void *context, const struct xp_track *track, struct xp_call *call)

@@ -10,6 +10,7 @@ struct xp_lane {
 	uint32_t thread; /* for a fibre, the first that ran it */
 	uint32_t fibre;
 	bool introduces_process; /* it may be the first lane of its process */
+	uint32_t levels;	 /* one more than the greatest depth of its earlier moments */
 	uint64_t last_ns;
 };
 
@@ -34,10 +35,14 @@ struct xp_detail {
 
 #define XP_MOMENT_DETAILS 8
 
+/* Past this many levels on one track, Perfetto's reader pairs the wrong ends. */
+#define XP_PERFETTO_LEVELS 255
+
 /* Its texts are escaped as for a terminal. On one lane, time never goes back. */
 struct xp_moment {
 	enum xp_moment_kind kind;
 	uint64_t ns;
+	uint32_t depth;	   /* how many slices are open around it */
 	uint32_t function; /* of a slice */
 	const char *name;  /* of an instant */
 	uint32_t detail_count;

@@ -53,10 +53,15 @@ static void put_label(FILE *out, const char *text, size_t width)
 	free(label);
 }
 
+static void put_number(FILE *out, const char *key, uint64_t value)
+{
+	fprintf(out, ",\"%s\":%" PRIu64, key, value);
+}
+
 static void put_time(FILE *out, const char *key, bool known, uint64_t ns)
 {
 	if (known)
-		fprintf(out, ",\"%s\":%" PRIu64, key, ns);
+		put_number(out, key, ns);
 	else
 		fprintf(out, ",\"%s\":null", key);
 }
@@ -82,14 +87,23 @@ static void put_summary(const struct writer *writer)
 	}
 	for (uint32_t i = 0; i < trace->function_count; i++)
 		muted += trace->functions[i].muted_ns != 0;
-	fprintf(out,
-		"],\"file_count\":%u,\"incomplete_files\":%u,\"rings\":%u,\"muted_functions\":%u"
-		",\"lost_events\":%" PRIu64 ",\"duration\":%" PRIu64 ",\"calls\":%" PRIu64
-		",\"function_count\":%zu,\"threads\":%u,\"profile\":%d,\"selection\":%d"
-		",\"bins_per_octave\":%d,\"timeline_depth\":%d",
-		trace->file_count, incomplete, rings, muted, trace->lost_events, view->duration_ns,
-		view->stats.calls, view->stats.count, trace->thread_count, trace->path_count > 0,
-		view->is_selection, BINS_PER_OCTAVE, XP_TIMELINE_DEPTH);
+	fputs("]", out);
+	put_number(out, "file_count", trace->file_count);
+	put_number(out, "incomplete_files", incomplete);
+	put_number(out, "rings", rings);
+	put_number(out, "muted_functions", muted);
+	put_number(out, "lost_events", trace->lost_events);
+	put_number(out, "duration", view->duration_ns);
+	put_number(out, "calls", view->stats.calls);
+	put_number(out, "function_count", view->stats.count);
+	put_number(out, "threads", view->overhead.threads);
+	put_number(out, "thread_time", view->overhead.span_ns);
+	put_time(out, "tracer_time", view->overhead.events_ns,
+		 view->overhead.events_ns + view->overhead.pause_ns);
+	put_number(out, "profile", trace->path_count > 0);
+	put_number(out, "selection", view->is_selection);
+	put_number(out, "bins_per_octave", BINS_PER_OCTAVE);
+	put_number(out, "timeline_depth", XP_TIMELINE_DEPTH);
 	free(title);
 }
 
@@ -159,9 +173,9 @@ static void put_slow_call(struct writer *writer, const struct xp_slow_call *slow
 	fprintf(out, "\n{\"function\":%u,\"tid\":%u,\"thread\":", place_of(writer, call->function),
 		thread->tid);
 	put_label(out, thread->name, NAME_WIDTH);
-	put_time(out, "start", true, xp_since_start(writer->trace, call->start_ns));
-	put_time(out, "duration", true, call->total_ns);
-	put_time(out, "pause", true, call->pause_ns);
+	put_number(out, "start", xp_since_start(writer->trace, call->start_ns));
+	put_number(out, "duration", call->total_ns);
+	put_number(out, "pause", call->pause_ns);
 	put_time(out, "resolution", slow->grid_bits, (uint64_t)1 << slow->grid_bits);
 	fprintf(out, ",\"open\":%d,\"unwound\":%d,\"too_deep\":%d,\"slices\":[",
 		!!(call->flags & XP_CALL_OPEN), !!(call->flags & XP_CALL_UNWOUND), slow->too_deep);
@@ -234,11 +248,11 @@ static void put_function(const struct writer *writer, uint32_t function)
 	}
 	fputs(",\"module\":", out);
 	put_label(out, xp_function_module(writer->view->input, function), SHORT_NAME_WIDTH);
-	fprintf(out, ",\"calls\":%" PRIu64, row->calls);
+	put_number(out, "calls", row->calls);
 	if (writer->trace->functions[function].muted_ns)
 		fputs(",\"partial\":1", out);
-	put_time(out, "total", true, row->total_ns);
-	put_time(out, "self", true, row->self_ns);
+	put_number(out, "total", row->total_ns);
+	put_number(out, "self", row->self_ns);
 	put_time(out, "min", row->min_ns != UINT64_MAX, row->min_ns);
 	put_time(out, "p50", has_spread, xp_histogram_quantile(&row->durations, 0.5));
 	put_time(out, "p99", has_spread, xp_histogram_quantile(&row->durations, 0.99));

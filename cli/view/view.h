@@ -3,6 +3,7 @@
 #define XP_CLI_VIEW_VIEW_H
 
 #include "cli/analysis/call_tree.h"
+#include "cli/analysis/overhead.h"
 #include "cli/view/slowest.h"
 
 #include <stdio.h>
@@ -13,6 +14,7 @@ struct xp_view {
 	struct xp_call_tree tree;
 	struct xp_slowest slowest;
 	uint64_t duration_ns;
+	struct xp_overhead overhead;
 	bool is_selection; /* flags left out some of the trace */
 };
 

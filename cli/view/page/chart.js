@@ -1,7 +1,7 @@
 /* global attachTooltip, element */
 /* exported Chart */
 
-const NARROWEST_LABEL = 26;
+const NARROWEST_LABEL = 34;
 
 /** A function keeps its warm colour in every picture and every run. */
 function hueOf(name) {
@@ -15,7 +15,7 @@ function hueOf(name) {
  * A frame has start, width, depth and either fn, a row of the function table, or a label.
  */
 class Chart {
-  #frameOf = new WeakMap();
+  #frameOf = new Map();
   #frames = [];
   #pixels = 0;
 
@@ -32,24 +32,35 @@ class Chart {
     area.addEventListener("click", ({ target }) => {
       if (this.#frameOf.has(target)) click(this.#frameOf.get(target));
     });
-    addEventListener("resize", () => this.draw());
+    addEventListener("resize", () => area.clientWidth !== this.#pixels && this.#draw());
   }
 
   /** Shows the range that `focus` covers. */
   show(frames, focus) {
     this.#frames = frames;
     this.focus = focus;
-    this.draw();
+    this.#draw();
   }
 
-  draw() {
+  /** Marks the selected function and the matches of the search. */
+  mark() {
+    const { matches, selected } = this.state;
+    this.area.classList.toggle("searching", matches !== null);
+    for (const [box, { fn }] of this.#frameOf) {
+      box.classList.toggle("match", matches?.has(fn) ?? false);
+      box.classList.toggle("selected", fn === selected && box.hasChildNodes());
+    }
+  }
+
+  #draw() {
     if (!this.focus) return;
     const { start, width } = this.focus;
     this.#pixels = this.area.clientWidth;
     const scale = this.#pixels / (width || 1);
-    const rows = element("div", this.state.matches ? "rows searching" : "rows");
+    const rows = element("div", "rows");
     let deepest = 0;
 
+    this.#frameOf.clear();
     for (const frame of this.#frames) {
       const left = Math.max(frame.start - start, 0) * scale;
       const right = Math.min(frame.start + frame.width - start, width) * scale;
@@ -59,6 +70,7 @@ class Chart {
       deepest = Math.max(deepest, frame.depth);
     }
     rows.style.height = `calc(${deepest + 1} * var(--row))`;
+    this.mark();
     this.area.replaceChildren(rows);
   }
 
@@ -71,8 +83,6 @@ class Chart {
     if (fn) {
       fn.hue ??= hueOf(fn.name);
       box.style.setProperty("--hue", fn.hue);
-      box.classList.toggle("match", this.state.matches?.has(fn) ?? false);
-      box.classList.toggle("selected", fn === this.state.selected && pixels > 6);
     }
     box.classList.toggle("outer", frame.depth < this.focus.depth);
     box.style.left = `${left * share}%`;

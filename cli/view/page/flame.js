@@ -52,7 +52,7 @@ class FlameGraph {
   }
 
   update() {
-    this.chart.draw();
+    this.chart.mark();
     byId("matches").textContent = this.state.matches
       ? `${plural(this.state.matches.size, "function")} matched: ` +
         `${formatShare(this.#matchedTime(), this.root.width)} of the time`

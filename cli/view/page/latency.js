@@ -12,6 +12,20 @@ function logarithmicTicks(low, high) {
   return ticks.filter((tick) => tick >= low && tick <= high);
 }
 
+const MOST_BARS = 50;
+
+/** Bin n counts the calls from 2^(n / perOctave) ns up to the next bin. Joins bins until they fit. */
+function fitBins(counts, first, perOctave) {
+  const group = Math.ceil(counts.length / MOST_BARS);
+  const start = Math.floor(first / group);
+  const joined = [];
+  counts.forEach((calls, index) => {
+    const at = Math.floor((first + index) / group) - start;
+    joined[at] = (joined[at] ?? 0) + calls;
+  });
+  return { counts: joined, start, perOctave: perOctave / group };
+}
+
 class LatencyPanel {
   #descriptions = new WeakMap();
 
@@ -43,23 +57,23 @@ class LatencyPanel {
     );
   }
 
-  /** Bin n counts the calls from 2^(n / binsPerOctave) ns up to the next bin. */
   #histogram(fn) {
-    const margin = Math.max(2, Math.ceil((4 * this.binsPerOctave - fn.bins.length) / 2));
-    const first = fn.first_bin - margin;
-    const count = fn.bins.length + 2 * margin;
-    const edge = (bin) => 2 ** (bin / this.binsPerOctave);
+    const { counts, start, perOctave } = fitBins(fn.bins, fn.first_bin, this.binsPerOctave);
+    const margin = Math.max(2, Math.ceil((4 * perOctave - counts.length) / 2));
+    const first = start - margin;
+    const count = counts.length + 2 * margin;
+    const edge = (bin) => 2 ** (bin / perOctave);
     const place = (made, ns) => {
-      made.style.left = `${(100 * (Math.log2(ns || 1) * this.binsPerOctave - first)) / count}%`;
+      made.style.left = `${(100 * (Math.log2(ns || 1) * perOctave - first)) / count}%`;
       return made;
     };
-    const tallest = Math.max(...fn.bins);
-    const timed = fn.bins.reduce((sum, calls) => sum + calls);
+    const tallest = Math.max(...counts);
+    const timed = counts.reduce((sum, calls) => sum + calls);
     const bins = element("div", "bins");
 
-    fn.bins.forEach((calls, index) => {
+    counts.forEach((calls, index) => {
       if (!calls) return;
-      const [low, high] = [edge(fn.first_bin + index), edge(fn.first_bin + index + 1)];
+      const [low, high] = [edge(start + index), edge(start + index + 1)];
       const bin = place(element("div", "bin"), low);
       bin.style.width = `${100 / count}%`;
       bin.style.setProperty("--share", `${100 * Math.sqrt(calls / tallest)}%`);

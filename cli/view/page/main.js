@@ -1,5 +1,5 @@
 /* global FlameGraph, FunctionTable, LatencyPanel, SlowestCalls */
-/* global byId, element, fillFigures, formatCount, formatTime, plural */
+/* global byId, element, fillFigures, formatCount, formatShare, formatTime, plural */
 
 /** What all panels show alike: the selected function, and those that the search finds. */
 class PageState {
@@ -59,6 +59,9 @@ function showHeader(data) {
     Calls: formatCount(data.calls),
     Functions: formatCount(data.function_count),
     Threads: formatCount(data.threads),
+    ...(data.thread_time && data.tracer_time && {
+      "Tracer's share": formatShare(Math.min(data.tracer_time, data.thread_time), data.thread_time),
+    }),
   });
   byId("notices").append(...notices(data).map((text) => element("p", "notice", text)));
 }

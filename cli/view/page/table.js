@@ -17,6 +17,8 @@ class FunctionTable {
     this.data = data;
     this.state = state;
     this.table = byId("functions");
+    const greatest = (key) => data.functions.reduce((most, fn) => Math.max(most, fn[key]), 1);
+    this.greatest = { total: greatest("total"), self: greatest("self") };
 
     for (const [key, title] of Object.entries(COLUMNS)) {
       const heading = element("th", "", element("button", "", title));
@@ -90,10 +92,9 @@ class FunctionTable {
 
     const cell = element("td", "", formatTime(fn[key]));
     if (key === "total" || key === "self") {
-      const whole = this.data.paths.total;
       cell.className = "meter";
-      cell.title = formatShare(fn[key], whole);
-      cell.style.setProperty("--share", `${(100 * fn[key]) / (whole || 1)}%`);
+      cell.title = formatShare(fn[key], this.data.paths.total);
+      cell.style.setProperty("--share", `${(96 * fn[key]) / this.greatest[key]}%`);
     }
     return cell;
   }

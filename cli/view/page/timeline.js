@@ -1,5 +1,7 @@
-/* global Chart, byId, element, formatCount, formatShare, formatTime */
+/* global Chart, byId, element, formatShare, formatTime */
 /* exported SlowestCalls */
+
+const ratioFormat = new Intl.NumberFormat("en-US", { notation: "compact" });
 
 /** `slices` holds four numbers a call, in order of entry; each start counts from the one before. */
 function timelineFrames(slices, functions) {
@@ -16,7 +18,7 @@ function timelineFrames(slices, functions) {
 /** About eight round times within a range. */
 function linearTicks(start, width) {
   const power = 10 ** Math.max(0, Math.floor(Math.log10(width / 8)));
-  const step = power * ([1, 2, 5].find((factor) => width / (factor * power) <= 8) ?? 10);
+  const step = power * ([1, 2, 5].find((factor) => width / (factor * power) <= 10) ?? 10);
   const ticks = [];
   for (let tick = Math.ceil(start / step) * step; tick < start + width; tick += step) {
     ticks.push(tick);
@@ -59,7 +61,7 @@ class SlowestCalls {
   }
 
   update() {
-    this.chart.draw();
+    this.chart.mark();
     byId("latency-slowest").hidden = !this.#slowestOf(this.state.selected);
   }
 
@@ -76,7 +78,7 @@ class SlowestCalls {
       element("span", "name", fn.short),
       element("b", "", formatTime(call.duration)),
       element("span", "hint", `at ${formatTime(call.start, 4)} on ${call.thread} ${call.tid}`),
-      element("span", "ratio", ratio >= 2 ? `${formatCount(ratio)}× p50` : ""),
+      element("span", "ratio", ratio >= 2 ? `${ratioFormat.format(ratio)}× p50` : ""),
     );
     button.title = fn.name;
     button.addEventListener("click", () => {
