@@ -19,7 +19,7 @@ await withBrowser(async (open) => {
     const page = await open(`${RELEASE}index.html`);
     await page.setInputFiles("input[type=file]", file);
     await page.getByText("Sandwich").first().click();
-    const rows = page.locator("tbody tr");
+    const rows = page.locator("tr:has(td)");
     await rows.first().waitFor();
 
     const table = {};
