@@ -68,7 +68,7 @@ check mypy '^test/bench/.*\.py$|^test/e2e/(target|workbench)\.py$' \
 cmake/scripts/install-readers.sh npm
 eslint=test/readers/node_modules/.bin/eslint
 if [ -x $eslint ]; then
-	check eslint '\.m?js$' $eslint -c test/readers/eslint.config.mjs --max-warnings 0
+	check eslint '\.(m?js|css|html)$' $eslint -c test/readers/eslint.config.mjs --max-warnings 0
 else
 	not_run "eslint, which needs npm"
 fi

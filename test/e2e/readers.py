@@ -38,9 +38,7 @@ def flamegraph(xp: Workbench, folded: str) -> str:
 
 
 def sqlite(xp: Workbench, table: Path, query: str) -> list[dict[str, Any]]:
-    result = xp.host(
-        need("sqlite3"), "-json", ":memory:", f".import --csv '{table}' calls", query
-    )
+    result = xp.host(need("sqlite3"), "-json", ":memory:", f".import --csv '{table}' calls", query)
     assert not result.stderr
     return json.loads(result.stdout)
 

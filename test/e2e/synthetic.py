@@ -23,9 +23,7 @@ FRAME_SIZE = 32
 BLOCK_WORDS = 16384
 
 ENTRY, EXIT, TAIL = 1, 2, 3
-BASE, PAUSE, LOST, FRAMES, STACK, ARGUMENT, CUSTOM_EVENT, TYPED_EVENT, MARK = range(
-    1, 10
-)
+BASE, PAUSE, LOST, FRAMES, STACK, ARGUMENT, CUSTOM_EVENT, TYPED_EVENT, MARK = range(1, 10)
 PROCESS_CHUNK, MODULE_CHUNK, BLOCK_CHUNK, PROFILE_CHUNK = 1, 2, 3, 6
 STREAM_MODE, PROFILE_MODE = 0, 2
 
@@ -112,9 +110,7 @@ class Thread:
     def switch(self, fibre: int) -> None:
         """Go on with another stack; 0 is the thread's own."""
         if fibre not in self._stacks:
-            self.note(
-                STACK, 0, fibre * FIBRE_STACK_SIZE, (fibre + 1) * FIBRE_STACK_SIZE
-            )
+            self.note(STACK, 0, fibre * FIBRE_STACK_SIZE, (fibre + 1) * FIBRE_STACK_SIZE)
         self._fibre = fibre
         self.open = self._stacks.setdefault(fibre, [])
 
@@ -144,33 +140,18 @@ class Thread:
             self._blocks.append([])
             self._base = None
         base = self._base
-        if (
-            not base
-            or self.now - base[0] >= 1 << 24
-            or not 0 <= stack - base[1] < 1 << 18
-        ):
+        if not base or self.now - base[0] >= 1 << 24 or not 0 <= stack - base[1] < 1 << 18:
             base = self._base = (self.now, stack - (1 << 17))
             self.note(BASE, 0, base[1])
         function = self.trace.function_id(self.open[-1].name)
-        word = (
-            (stack - base[1]) // 4 << 48
-            | (self.now - base[0]) << 24
-            | function << 2
-            | kind
-        )
+        word = (stack - base[1]) // 4 << 48 | (self.now - base[0]) << 24 | function << 2 | kind
         self._blocks[-1].append(word)
 
     def chunks(self, stream: int) -> Iterator[bytes]:
         for sequence, words in enumerate(filter(None, self._blocks)):
-            place = struct.pack(
-                "<IIQQII", 1, stream, sequence, words[1], self.trace.pid, self.tid
-            )
-            about = struct.pack(
-                "<4Q16s", STACK_LOW, STACK_HIGH, 0, 0, encode(self.name)
-            )
-            yield chunk(
-                BLOCK_CHUNK, place + about + struct.pack(f"<{len(words)}Q", *words)
-            )
+            place = struct.pack("<IIQQII", 1, stream, sequence, words[1], self.trace.pid, self.tid)
+            about = struct.pack("<4Q16s", STACK_LOW, STACK_HIGH, 0, 0, encode(self.name))
+            yield chunk(BLOCK_CHUNK, place + about + struct.pack(f"<{len(words)}Q", *words))
 
     def profile_chunk(self, tree: int) -> bytes:
         paths: dict[tuple[str, ...], list[Call]] = {}
@@ -192,13 +173,9 @@ class Thread:
         body = struct.pack("<6IQ16s", *head)
         for path, calls in paths.items():
             durations = [call.duration for call in calls]
-            body += struct.pack(
-                "<II", numbers[path[:-1]], self.trace.function_id(path[-1])
-            )
+            body += struct.pack("<II", numbers[path[:-1]], self.trace.function_id(path[-1]))
             self_ns = sum(call.self_ns for call in calls)
-            body += struct.pack(
-                "<4Q", len(calls), self_ns, min(durations), max(durations)
-            )
+            body += struct.pack("<4Q", len(calls), self_ns, min(durations), max(durations))
         return chunk(PROFILE_CHUNK, body)
 
 
@@ -225,21 +202,13 @@ class Trace:
                 call.end = thread.now
         body = self._process_chunk() + self._module_chunk()
         for number, thread in enumerate(self.threads, 1):
-            body += (
-                thread.profile_chunk(number)
-                if profile
-                else b"".join(thread.chunks(number))
-            )
-        path.write_bytes(
-            self._header(PROFILE_MODE if profile else STREAM_MODE, len(body)) + body
-        )
+            body += thread.profile_chunk(number) if profile else b"".join(thread.chunks(number))
+        path.write_bytes(self._header(PROFILE_MODE if profile else STREAM_MODE, len(body)) + body)
         return path
 
     def _header(self, mode: int, body_size: int) -> bytes:
         end = START_NS + max((thread.now for thread in self.threads), default=0)
-        header = struct.pack(
-            "<8sIIHBBI", b"\x89XRAY\r\n\x1a", 1, 256, 62, 2, mode, self.pid
-        )
+        header = struct.pack("<8sIIHBBI", b"\x89XRAY\r\n\x1a", 1, 256, 62, 2, mode, self.pid)
         header += struct.pack("<4Q", START_NS, START_NS, 1_700_000_000 * 10**9, 0)
         header += struct.pack("<4Q", 1 << 40, self.lost_events, end, 256 + body_size)
         header += struct.pack("<3I", 1, 0, len(self.threads))

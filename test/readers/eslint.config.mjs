@@ -1,4 +1,6 @@
+import css from "@eslint/css";
 import js from "@eslint/js";
+import html from "@html-eslint/eslint-plugin";
 import globals from "globals";
 
 const rules = {
@@ -24,6 +26,27 @@ export default [
           message: "Names from a trace must never be parsed as markup.",
         })),
       ],
+    },
+  },
+  {
+    files: ["cli/view/page/*.css"],
+    plugins: { css },
+    language: "css/css",
+    rules: {
+      "css/no-empty-blocks": "error",
+      "css/no-invalid-at-rules": "error",
+      "css/no-invalid-properties": ["error", { allowUnknownVariables: true }],
+    },
+  },
+  {
+    files: ["cli/view/page/*.html"],
+    plugins: { html },
+    language: "html/html",
+    rules: {
+      "html/no-duplicate-attrs": "error",
+      "html/no-duplicate-id": "error",
+      "html/no-obsolete-tags": "error",
+      "html/require-closing-tags": "error",
     },
   },
   { files: ["test/readers/*.mjs"], languageOptions: { globals: globals.node }, rules },

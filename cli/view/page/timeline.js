@@ -15,12 +15,12 @@ function timelineFrames(slices, functions) {
   return frames;
 }
 
-/** About eight round times within a range. */
+/** Up to ten round times within a range, leaving room for the last label. */
 function linearTicks(start, width) {
   const power = 10 ** Math.max(0, Math.floor(Math.log10(width / 8)));
   const step = power * ([1, 2, 5].find((factor) => width / (factor * power) <= 10) ?? 10);
   const ticks = [];
-  for (let tick = Math.ceil(start / step) * step; tick < start + width; tick += step) {
+  for (let tick = Math.ceil(start / step) * step; tick < start + 0.95 * width; tick += step) {
     ticks.push(tick);
   }
   return ticks;
