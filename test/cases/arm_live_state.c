@@ -12,6 +12,7 @@
  * EXPECT main/relay 100
  * EXPECT main/weigh 100
  * EXPECT main/store 100
+ * UNWOUND * 0
  */
 #include "case.h"
 

@@ -22,6 +22,7 @@
  * EXPECT main/goes_on 24500
  * EXPECT main/goes_on/afterwards 14000
  * EXPECT main/taken 96500
+ * UNWOUND * 0
  */
 #include "case.h"
 #include <limits.h>

@@ -1,5 +1,5 @@
 /*
- * Two ucontext fibres on one thread: exits do not come in LIFO order.
+ * Two ucontext fibres on one thread: exits do not come in LIFO order. Each is its own stack.
  *
  * EXPECT main 1
  * EXPECT main/resume 22
@@ -7,8 +7,8 @@
  * EXPECT fibre_a/step_a 10
  * EXPECT fibre_b 1
  * EXPECT fibre_b/step_b 10
- *
- * Each fibre is its own stack; all 45 calls return.
+ * UNWOUND * 0
+ * OPEN * 0
  */
 #include "case.h"
 #include <ucontext.h>

@@ -11,8 +11,10 @@
  * EXPECT main/attempt/relay/guarded/release 100
  * EXPECT main/attempt/recover 100
  * EXPECT main/finish 1
- *
- * fail, guarded and relay end by unwinding; release runs in guarded's cleanup.
+ * UNWOUND fail 100
+ * UNWOUND guarded 100
+ * UNWOUND relay 100
+ * UNWOUND attempt 0
  */
 #include "case.h"
 

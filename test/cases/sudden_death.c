@@ -8,8 +8,8 @@
  * EXPECT main/before_abort 100
  * EXPECT main/before_kill 100
  * EXPECT main/die 3
- *
- * die and the children's main are still open when the trace ends.
+ * OPEN die 3
+ * OPEN main 3
  */
 #include "case.h"
 #include <signal.h>

@@ -12,6 +12,7 @@
  * EXPECT main/via 100
  * EXPECT main/to_libc 100
  * EXPECT main/finish 1
+ * UNWOUND * 0
  */
 #include "case.h"
 #include <string.h>

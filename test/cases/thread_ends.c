@@ -12,8 +12,7 @@
  * EXPECT idler/idler_work 30
  * EXPECT at_exit 1
  * EXPECT elf_dtor 1
- *
- * idler is still open when the trace ends.
+ * OPEN idler 1
  */
 #include "case.h"
 #include <pthread.h>

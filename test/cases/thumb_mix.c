@@ -9,6 +9,7 @@
  * EXPECT main/outer/inner 30000
  * EXPECT main/into_thumb 30000
  * EXPECT main/inner 60000
+ * UNWOUND * 0
  */
 #include "case.h"
 

@@ -4,20 +4,22 @@ import re
 import shlex
 import shutil
 from collections import Counter, defaultdict
+from fnmatch import fnmatchcase
 
 import pytest
 from target import REPO, Target
 
 SKIP_STATUS = 77
-KEYWORDS = "EXPECT|FLAGS|CLANG|PLUGINS|LIBRARIES|OPTIONS|QEMU|CPUS|NATIVE|LOST|PROCESSES|STDERR"
-LINE = re.compile(rf"(ALSO|{KEYWORDS})(?:\[(.+?)\])? (.*)")
+HOW = "ALSO|CLANG|CPUS|FLAGS|LIBRARIES|NATIVE|OPTIONS|PLUGINS|QEMU"
+WHAT = "EXPECT|LOST|OPEN|PROCESSES|STDERR|UNWOUND"
+LINE = re.compile(rf"({HOW}|{WHAT})(?:\[(.+?)\])? (.*)")
 
 
 def parse(lines, cpu):
     """{keyword: [text, ...]} of the lines that apply to this CPU."""
     header = defaultdict(list)
     for line in lines:
-        match = LINE.fullmatch(line.strip(" */"))
+        match = LINE.fullmatch(line.lstrip(" */").rstrip())
         if match and (not match[2] or cpu in match[2].split(",")):
             header[match[1]].append(match[3])
     return header
@@ -103,6 +105,13 @@ def test_case(xp, source, header):
     info = xp.json("info", *traced.files)
     assert info["unmatched_exits"] == 0
     assert within(info["lost_events"], (header["LOST"] or ["0"])[-1])
-    if header["PROCESSES"]:
-        pids = {row["pid"] for row in xp.csv("report", "--by", "thread", *traced.files)}
-        assert within(len(pids), header["PROCESSES"][-1])
+
+    rows = xp.csv("report", "--by", "thread", *traced.files)
+    for wanted in header["PROCESSES"]:
+        assert within(len({row["pid"] for row in rows}), wanted)
+    for ending in ("OPEN", "UNWOUND"):
+        for glob, wanted in map(str.split, header[ending]):
+            count = sum(
+                int(row[ending.lower()]) for row in rows if fnmatchcase(row["function"], glob)
+            )
+            assert within(count, wanted), f"{ending} {glob}: {count} calls, expected {wanted}"
