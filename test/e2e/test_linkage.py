@@ -1,4 +1,7 @@
-"""What the library brings into a process. Each name in exported_symbols.txt is a promise."""
+"""What the library brings into a process.
+
+Each name in exported_symbols.txt is a promise, for the CPUs after it or else for all.
+"""
 
 import re
 from pathlib import Path
@@ -12,8 +15,9 @@ def dynamic_section(xp):
 
 def test_exports_only_what_it_means_to(xp):
     listing = xp.host(need("llvm-nm-19"), "-D", "--defined-only", "--just-symbol-name", xp.library)
-    promised = Path(__file__).with_name("exported_symbols.txt").read_text()
-    assert set(listing.stdout.split()) == set(promised.split())
+    lines = Path(__file__).with_name("exported_symbols.txt").read_text().splitlines()
+    promised = {name for name, *cpus in map(str.split, lines) if not cpus or xp.cpu in cpus}
+    assert set(listing.stdout.split()) == promised
 
 
 def test_needs_only_the_c_library(xp):
