@@ -58,42 +58,32 @@ static bool start(const char *options)
 	return true;
 }
 
-static bool snapshot(struct xp_control_reply *reply)
+static bool carry_out(const struct xp_control_request *request, char snapshot[PATH_MAX])
 {
-	char path[PATH_MAX];
-
-	if (!xp_steer_snapshot(path))
-		return false;
-	add(reply, XP_CONTROL_SNAPSHOT, path);
-	return true;
-}
-
-static bool carry_out(struct xp_control_reply *reply, const struct xp_control_request *request)
-{
-	switch (request->verb) {
-	case XP_VERB_START:
-	case XP_VERB_LEASE:
-		return start(request->options);
-	case XP_VERB_STOP:
-		describe_session(reply);
+	if (request->verb == XP_VERB_STOP)
 		return xp_steer_stop() || !xp_session_is_running();
-	case XP_VERB_SNAPSHOT:
-		return snapshot(reply);
-	default:
-		return true;
-	}
+	if (request->verb == XP_VERB_SNAPSHOT)
+		return xp_steer_snapshot(snapshot);
+	return start(request->options);
 }
 
 bool xp_control_obey(struct xp_control_reply *reply, const struct xp_control_request *request)
 {
+	char snapshot[PATH_MAX] = "";
+	bool done = true;
+
 	reply->length = 0;
-	xp_say_divert(add_message, reply);
-
-	bool done = carry_out(reply, request);
-
-	xp_say_divert(NULL, NULL);
+	if (request->verb == XP_VERB_STOP)
+		describe_session(reply);
+	if (request->verb != XP_VERB_STATUS) {
+		xp_say_divert(add_message, reply);
+		done = carry_out(request, snapshot);
+		xp_say_divert(NULL, NULL);
+	}
 	if (request->verb != XP_VERB_STOP)
 		describe_session(reply);
+	if (done && snapshot[0])
+		add(reply, XP_CONTROL_SNAPSHOT, snapshot);
 	add(reply, XP_CONTROL_STATE, xp_session_is_running() ? "tracing" : "stopped");
 	add(reply, XP_CONTROL_RESULT, done ? "done" : "failed");
 	return done;

@@ -1,6 +1,8 @@
 #include "preload/say.h"
 
 #include "patcher/sys.h"
+#include "preload/lock.h"
+#include "preload/process.h"
 #include "preload/signals.h"
 #include "preload/text.h"
 
@@ -11,14 +13,35 @@
 #define PREFIX "xray_preload: "
 
 static struct xp_stat standard_error;
-static __thread struct diversion {
+static struct {
+	struct xp_lock lock;
+	_Atomic uint32_t epoch; /* 0 if there is none; a forked child is not diverted */
 	void (*listener)(void *context, const char *line);
 	void *context;
-} diversion __attribute__((tls_model("initial-exec")));
+} diversion;
 
 void xp_say_divert(void (*listener)(void *context, const char *line), void *context)
 {
-	diversion = (struct diversion){ listener, context };
+	xp_lock(&diversion.lock);
+	diversion.listener = listener;
+	diversion.context = context;
+	diversion.epoch = listener ? xp_process_epoch() : 0;
+	xp_unlock(&diversion.lock);
+}
+
+static bool divert(const char *line)
+{
+	if (!diversion.epoch)
+		return false;
+
+	xp_lock(&diversion.lock);
+
+	bool diverted = diversion.epoch == xp_process_epoch();
+
+	if (diverted)
+		diversion.listener(diversion.context, line);
+	xp_unlock(&diversion.lock);
+	return diverted;
 }
 
 void xp_say_init(void)
@@ -52,15 +75,12 @@ void xp_say(const char *format, ...)
 	for (size_t i = 0; i < length; i++)
 		if ((unsigned char)line[i] < ' ' || line[i] == '\x7f')
 			line[i] = '?';
-	if (diversion.listener) {
-		diversion.listener(diversion.context, line + strlen(PREFIX));
-		return;
-	}
-	line[length++] = '\n';
 
 	xp_signals_hold(&hold);
-	if (standard_error_is_unchanged())
+	if (!divert(line + strlen(PREFIX)) && standard_error_is_unchanged()) {
+		line[length++] = '\n';
 		xp_write_quietly(STDERR_FILENO, line, length);
+	}
 	xp_signals_release(&hold);
 }
 

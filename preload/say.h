@@ -11,7 +11,10 @@ void xp_say(const char *format, ...) __attribute__((format(printf, 1, 2)));
 /* The same for a finished line, in the shape of an xp_options_say. */
 void xp_say_line(void *unused, const char *line);
 
-/* From now on give the calling thread's lines to @listener instead. NULL ends that. */
+/*
+ * Give the lines to @listener instead, one at a time; NULL ends that. It holds for all threads, as
+ * any of them may be the first to open a new trace. Context: signals blocked.
+ */
 void xp_say_divert(void (*listener)(void *context, const char *line), void *context);
 
 /* Describes a negative errno without touching the locale. */

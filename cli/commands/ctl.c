@@ -77,10 +77,10 @@ static bool steer(enum xp_control_verb verb, const char *options)
 	if (verb == XP_VERB_START) {
 		file = xp_remote_value(&remote, XP_CONTROL_FILE);
 		xp_inform("tracing process %d%s%s", remote.pid, *file ? " to " : "", file);
-	} else if (verb == XP_VERB_SNAPSHOT) {
+	} else if (*xp_remote_value(&remote, XP_CONTROL_SNAPSHOT)) {
 		xp_put_text(stdout, xp_remote_value(&remote, XP_CONTROL_SNAPSHOT));
 		putchar('\n');
-	} else if (was_tracing) {
+	} else if (verb == XP_VERB_STOP && was_tracing) {
 		tell_written(XP_CONTROL_FILE);
 	}
 	return true;

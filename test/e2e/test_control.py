@@ -21,7 +21,8 @@ class Server:
 
     def __init__(self, xp, options="control=1", *arguments):
         self.xp = xp
-        self.process = xp.start(xp.compile("steered.c"), *arguments, options=options)
+        program = xp.compile("steered.c", "-funwind-tables")
+        self.process = xp.start(program, *arguments, options=options)
         self.pid = self.process.pid
         assert self.process.stdout.readline() == "ready\n"
 

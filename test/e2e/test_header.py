@@ -14,7 +14,7 @@ STRICT = ["-Wall", "-Wextra", "-Wpedantic", "-Werror"]
     ids=" ".join,
 )
 def test_steers_with_the_library_and_is_idle_without(xp, flags):
-    program = xp.compile("self_steering.c", *flags)
+    program = xp.compile("self_steering.c", "-funwind-tables", *flags)
     assert xp.run(program).stdout == ABSENT
     assert xp.traces() == []
 
