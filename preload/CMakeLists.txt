@@ -36,7 +36,8 @@ add_library(xp_control_protocol STATIC control_protocol.c)
 
 # These can run between a sled and xp_cpu_call.
 set(before_vectors_are_saved events.c gate.c lock.c process.c signals.c strings.c thread.c)
-set_source_files_properties(${before_vectors_are_saved} session.c clock.c
+set_source_files_properties(${before_vectors_are_saved} session.c clock.c modules.c wishes.c
+                            modes/stopwatch.c
                             PROPERTIES COMPILE_OPTIONS "${XP_GENERAL_REGISTERS}")
 set_property(SOURCE strings.c APPEND PROPERTY COMPILE_OPTIONS -ffreestanding -fno-builtin)
 
@@ -59,6 +60,7 @@ add_library(xray_preload SHARED exports.map ${before_vectors_are_saved}
   libc_calls.c
   libunwind_loader.c
   loaded.c
+  machine_hooks.c
   modules.c
   open_frames.c
   output.c
@@ -84,6 +86,9 @@ target_sources(xray_preload PRIVATE
   llvm/basic_sink.c llvm/calls.c llvm/fdr_ring.c llvm/fdr_sink.c llvm/log_file.c llvm/modes.c
   llvm/profile_store.c llvm/profiling_sink.c llvm/shortcut.c)
 target_link_libraries(xray_preload PRIVATE xp_llvm_encode xp_machine)
+target_sources(xray_preload PRIVATE
+  modes/budget.c modes/census.c modes/muting.c modes/path_tree.c modes/profile.c modes/ring.c
+  modes/short_calls.c modes/snapshot.c modes/stopwatch.c modes/thinning.c modes/trigger.c)
 # On Arm the stack protector's guard would make the loader a second dependency.
 target_compile_options(xray_preload PRIVATE -fno-stack-protector -U_FORTIFY_SOURCE)
 target_link_options(xray_preload PRIVATE

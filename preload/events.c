@@ -4,6 +4,9 @@
 #include "preload/clock.h"
 #include "preload/fork.h"
 #include "preload/gate.h"
+#include "preload/modes/budget.h"
+#include "preload/modes/stopwatch.h"
+#include "preload/modes/trigger.h"
 #include "preload/readable.h"
 #include "preload/session.h"
 #include "preload/stream.h"
@@ -26,7 +29,13 @@ static void record_with_notes(struct xp_thread *self, const struct xp_sled_event
 	uint64_t argument = event->argument;
 
 	xp_stream_make_room(self, 1 + ARGUMENT_WORDS + XP_BACKTRACE_WORDS);
+	if (!is_entry && wishes & XP_WISH_TRIGGER) {
+		xp_trigger_record_exit(self, event);
+		return;
+	}
 	xp_stream_record(self, event);
+	if (wishes & XP_WISH_TRIGGER)
+		xp_stopwatch_start(event, self->now);
 	if (event->word & XP_WORD_ARGUMENT)
 		xp_stream_note(self, XP_NOTE_ARGUMENT, 0, &argument, sizeof(argument));
 	if (is_entry && wishes & XP_WISH_BACKTRACE)
@@ -40,12 +49,19 @@ static void record_sled(struct xp_thread *self, void *context)
 	xp_fork_check_over(self, event->stack);
 	self->sled = event;
 	if (xp_stream_ready(self)) {
+		xp_budget_enforce(self, xp_record_id(event->word));
 		if (event->word & XP_WORD_DETOUR)
 			record_with_notes(self, event);
 		else
 			xp_stream_record(self, event);
 	}
 	self->sled = NULL;
+}
+
+static bool is_only_timed(uint32_t word)
+{
+	return (word & XP_WORD_FLAGS_MASK) == XP_WORD_DETOUR &&
+	       xp_wishes_of(xp_record_id(word)) == (XP_WISH_RECORD | XP_WISH_TRIGGER);
 }
 
 void xp_on_sled(uint32_t word, uintptr_t stack, uintptr_t argument, const uintptr_t *frame)
@@ -56,7 +72,8 @@ void xp_on_sled(uint32_t word, uintptr_t stack, uintptr_t argument, const uintpt
 		return;
 
 	xp_cpu_read_clock(xp_clock_kind(), &event.reading);
-	xp_enter(record_sled, &event);
+	if (!is_only_timed(word) || !xp_stopwatch_record(&event))
+		xp_enter(record_sled, &event);
 }
 
 static void record_payload(struct xp_thread *self, void *context)

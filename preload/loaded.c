@@ -2,6 +2,7 @@
 
 #include "patcher/sys.h"
 #include "preload/clock.h"
+#include "preload/readable.h"
 #include "preload/say.h"
 #include "preload/session.h"
 #include "preload/unwinder.h"
@@ -274,6 +275,20 @@ int xp_loaded_select(const struct xp_options *options)
 	selected = options;
 	selection++;
 	return error ? error : xp_loaded_repatch();
+}
+
+int xp_loaded_patch_running(const struct xp_module *module, const struct xp_patch_request *request)
+{
+	struct xp_patch_result result;
+	const struct loaded *entry;
+	int error = 0;
+
+	/* With dlmopen there can be a second copy, which may be gone since the last look. */
+	LIST_FOREACH(entry, &known, link)
+		if (entry->module == module && entry->object && !error &&
+		    xp_readable_size(entry->segments, 1))
+			error = xp_object_patch(entry->object, request, &result);
+	return error;
 }
 
 void xp_loaded_look(void)

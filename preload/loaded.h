@@ -17,6 +17,12 @@ int xp_loaded_select(const struct xp_options *options);
 /* Bring every sled in line with wishes that were changed directly. */
 int xp_loaded_repatch(void);
 
+/*
+ * Patch a module whose code the caller is running, which keeps it loaded. The loader's lock is not
+ * needed then, so this may be called inside the gate. Return: 0 or a negative errno.
+ */
+int xp_loaded_patch_running(const struct xp_module *module, const struct xp_patch_request *request);
+
 /* Patch the objects loaded since the last look. Quick if there are none. */
 void xp_loaded_look(void);
 

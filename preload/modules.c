@@ -172,6 +172,13 @@ struct xp_module *xp_module_of_function(uint32_t id)
 	return NULL;
 }
 
+uint32_t xp_function_flags(uint32_t id)
+{
+	const struct xp_module *module = xp_module_of_function(id);
+
+	return module ? functions_of(module->chunk)[id - module->chunk->first_id].flags : 0;
+}
+
 const char *xp_module_path(const struct xp_module *module)
 {
 	return strings_of(module->chunk) + module->chunk->path;

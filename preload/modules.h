@@ -14,6 +14,7 @@ enum xp_wish {
 	XP_WISH_RECORD = 1 << 0,
 	XP_WISH_BACKTRACE = 1 << 1,
 	XP_WISH_TRIGGER = 1 << 2,
+	XP_WISH_MUTED = 1 << 3, /* alone: the budget has taken back XP_WISH_RECORD */
 };
 
 struct xp_module {
@@ -36,6 +37,8 @@ uint32_t xp_function_count(void);
 struct xp_module *xp_module(uint32_t number);
 /* Return: NULL if no function has this id. */
 struct xp_module *xp_module_of_function(uint32_t id);
+/* Return: XP_FUNCTION_*. */
+uint32_t xp_function_flags(uint32_t id);
 
 const char *xp_module_path(const struct xp_module *module);
 /* @index counts from 0 within the module. Return: the raw symbol, or an empty string. */

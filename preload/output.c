@@ -68,6 +68,11 @@ int xp_output_fail(enum xp_fault fault, int error)
 	return error;
 }
 
+bool xp_output_has_failed(void)
+{
+	return output.failed;
+}
+
 static int fail_with(int error)
 {
 	return error ? xp_output_fail(xp_storage_fault(error), error) : 0;

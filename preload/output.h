@@ -38,6 +38,7 @@ bool xp_output_has_room(uint64_t size);
 
 /* Recording cannot go on. @error is a negative errno. */
 int xp_output_fail(enum xp_fault fault, int error);
+bool xp_output_has_failed(void);
 
 /* Reopen the file now if the program has closed it. */
 void xp_output_keep_descriptor(void);

@@ -7,6 +7,9 @@
 #include "preload/gate.h"
 #include "preload/llvm/modes.h"
 #include "preload/loaded.h"
+#include "preload/modes/budget.h"
+#include "preload/modes/modes.h"
+#include "preload/modes/muting.h"
 #include "preload/output.h"
 #include "preload/process.h"
 #include "preload/say.h"
@@ -112,6 +115,7 @@ bool xp_session_ready(void)
 
 	if (running && session.open_epoch != xp_process_epoch()) {
 		sink = session.chosen->open(&session.options) ? &no_sink : session.chosen;
+		xp_budget_open(&session.options);
 		session.modules_announced = 0;
 		session.module_refused = false;
 		session.open_epoch = xp_process_epoch();
@@ -158,6 +162,13 @@ static void flush_thread(struct xp_thread *thread, void *unused)
 	xp_stream_flush(thread);
 }
 
+static void save_thread(struct xp_thread *thread, void *unused)
+{
+	(void)unused;
+	xp_stream_flush(thread);
+	xp_stream_save(thread);
+}
+
 static void set_ending(enum xp_ending ending)
 {
 	xp_clock_refine(UINT64_MAX - 1);
@@ -172,7 +183,7 @@ static void end_process(struct xp_thread *self, void *argument)
 	if (!xp_session_is_open())
 		return;
 
-	xp_threads_visit(flush_thread, NULL);
+	xp_threads_visit(save_thread, NULL);
 	/* Visiting let go of our lock, so the session may have stopped meanwhile. */
 	if (xp_session_is_open())
 		set_ending(ending);
@@ -265,7 +276,11 @@ static const struct xp_sink *choose_sink(const struct xp_options *options)
 {
 	const struct xp_sink *llvm_sink = xp_llvm_sink(xp_options_llvm_mode(options));
 
-	return llvm_sink ? llvm_sink : &xp_stream_sink;
+	if (llvm_sink)
+		return llvm_sink;
+	if (options->mode == XP_MODE_RING)
+		return &xp_ring_sink;
+	return options->mode == XP_MODE_PROFILE ? &xp_profile_sink : &xp_stream_sink;
 }
 
 static int start(const struct xp_options *options, const char *text)
@@ -275,6 +290,7 @@ static int start(const struct xp_options *options, const char *text)
 	session.chosen = choose_sink(options);
 	session.start_epoch = xp_process_epoch();
 	xp_trace_path_init(options->file);
+	xp_muting_forget();
 
 	int error = xp_loaded_select(&session.options);
 
@@ -373,6 +389,8 @@ int xp_session_snapshot(char path[PATH_MAX])
 		request.error = -ESRCH;
 	else if (runtime_ready)
 		xp_enter(take_snapshot, &request);
+	if (!request.error && sink->snapshot)
+		request.error = sink->snapshot(path);
 	xp_session_unlock();
 	return request.error;
 }

@@ -35,6 +35,8 @@ struct xp_sink {
 	void (*consume)(struct xp_thread *thread, const uint64_t *words, size_t count);
 	/* Make what the thread has recorded so far outlast the process; it may go on recording. */
 	void (*flush)(struct xp_thread *thread);
+	/* The trace is ending: write what is only in memory. Called for dead threads too. */
+	void (*save)(struct xp_thread *thread);
 	/* The thread is dead or the session is stopping. Its sink_state passes to the next. */
 	void (*end_stream)(struct xp_thread *thread);
 	/* Free what sink_state points to, writing nothing: in a forked child it is the parent's. */

@@ -2,6 +2,7 @@
 
 #include "preload/block.h"
 #include "preload/clock.h"
+#include "preload/modes/budget.h"
 #include "preload/session.h"
 #include "preload/stream_life.h"
 
@@ -13,6 +14,8 @@
 /* Checkpoints take at most this fraction of a stream, and this fraction of one block. */
 #define CHECKPOINT_SHARE       100
 #define CHECKPOINT_BLOCK_SHARE 8
+/* A thinned block is filled further if this fraction of it is free. */
+#define THINNED_ROOM 4
 
 static void hand_over(struct xp_thread *thread, size_t count)
 {
@@ -34,6 +37,7 @@ static void take_records(struct xp_thread *thread, size_t count)
 	if (!stream->guest)
 		xp_open_frames_apply(&thread->open, stream->block->words + stream->used, count,
 				     stream->ticks_base, stream->stack_base);
+	xp_budget_count(stream->block->words + stream->used, count);
 	hand_over(thread, count);
 }
 
@@ -141,18 +145,26 @@ static void turn_over(struct xp_thread *self, bool with_checkpoint)
 	stream->words_since_checkpoint += stream->used;
 	stream->sequence++;
 	xp_stream_next_block(self);
-	if (stream->used)
-		return;
-
 	if (with_checkpoint)
 		put_checkpoint(self);
 	if (stream->guest)
 		put_note(self, XP_NOTE_GUEST, stream->guest, NULL, 0);
 }
 
+static bool has_room(const struct xp_stream *stream, size_t words)
+{
+	return stream->used + words + BASE_WORDS + PAUSE_WORDS <= stream->capacity;
+}
+
 void xp_stream_make_room(struct xp_thread *self, size_t words)
 {
-	while (self->stream.used + words + BASE_WORDS + PAUSE_WORDS > self->stream.capacity)
+	if (has_room(&self->stream, words))
+		return;
+
+	xp_stream_count_as_pause(self);
+	if (xp_thin_block(self) && !has_room(&self->stream, self->stream.capacity / THINNED_ROOM))
+		turn_over(self, true);
+	while (!has_room(&self->stream, words))
 		turn_over(self, true);
 }
 
@@ -270,7 +282,7 @@ void xp_stream_resume(struct xp_thread *self)
 	stream->latest_ticks = self->now;
 	if (self->unbuffered)
 		xp_stream_flush(self);
-	if (self->unbuffered || self->fork_patience || stream->watched)
+	if (self->unbuffered || self->fork_patience || stream->watched || stream->lingering)
 		return;
 
 	cursor->position = (uint64_t)stream->block->generation << 32 |

@@ -32,6 +32,7 @@ void xp_stream_make_room(struct xp_thread *self, size_t words);
 /* Pass what the hot path has written to the sink's consume(); stream.used is then its end. */
 void xp_stream_catch_up(struct xp_thread *thread);
 void xp_stream_flush(struct xp_thread *thread);
+void xp_stream_save(struct xp_thread *thread);
 void xp_stream_rename(struct xp_thread *thread, const char *name);
 void xp_stream_end(struct xp_thread *thread);
 /* End it and give up all that ties the thread to the session. */

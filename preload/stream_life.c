@@ -47,8 +47,10 @@ void xp_stream_end(struct xp_thread *thread)
 		__atomic_store_n(&thread->window.cursor->stack_base, 0, __ATOMIC_RELAXED);
 
 	xp_stream_catch_up(thread);
-	if (thread->stream.block && !thread->stream.discarding && xp_session_sink()->end_stream)
+	if (thread->stream.block && !thread->stream.discarding && xp_session_sink()->end_stream) {
+		xp_thin_block(thread);
 		xp_session_sink()->end_stream(thread);
+	}
 	thread->stream = (struct xp_stream){ 0 };
 	thread->open.depth = 0;
 }
@@ -58,12 +60,20 @@ static void release_storage(struct xp_thread *thread)
 	if (xp_session_sink()->release)
 		xp_session_sink()->release(thread);
 	memset(&thread->sink_state, 0, sizeof(thread->sink_state));
+	xp_thinning_release(&thread->thinning);
 	xp_window_reset(&thread->window);
+}
+
+void xp_stream_save(struct xp_thread *thread)
+{
+	if (xp_session_sink()->save)
+		xp_session_sink()->save(thread);
 }
 
 void xp_stream_leave_session(struct xp_thread *thread)
 {
 	xp_stream_end(thread);
+	xp_stream_save(thread);
 	release_storage(thread);
 }
 

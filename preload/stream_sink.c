@@ -8,15 +8,20 @@
 #include "patcher/sys.h"
 #include "preload/block.h"
 #include "preload/output.h"
+#include "preload/session.h"
 
 #include <errno.h>
 
 /* How many blocks a thread fills before it gets a large one. */
 #define SMALL_BLOCKS 8
+/* Options that keep the trace small also keep its blocks small for longer. */
+#define FRUGAL_SMALL_BLOCKS 128
 
 struct live_block {
 	size_t size;	/* of the file's mapping at the start of the window; 0 if none yet */
 	size_t flushed; /* words of this block that a pipe has been sent already */
+	uint32_t flushed_generation;
+	uint32_t copies;
 };
 
 _Static_assert(sizeof(struct live_block) <= XP_SINK_STATE_SIZE, "sink state");
@@ -34,16 +39,20 @@ static int append_copy(struct xp_thread *thread)
 	struct xp_block head = *stream->block;
 
 	head.chunk = xp_chunk_make(XP_CHUNK_BLOCK, (uint32_t)(sizeof(head) + size));
-	head.generation += (uint32_t)(state_of(thread)->flushed ? stream->used : 0);
+	head.generation += state_of(thread)->copies++;
 	return xp_output_append(&head, sizeof(head), stream->block->words, size);
 }
 
 /* A thread starts small, so that thousands of quiet ones cost little memory and disk. */
 static size_t wanted_size(const struct xp_thread *thread, size_t size)
 {
+	const struct xp_options *options = xp_session_options();
+	bool is_frugal = options->min_duration_ns || options->budget_ppm;
+
 	if (!size)
 		return xp_page_align(XP_SMALL_BLOCK);
-	if (size < XP_LARGE_BLOCK && thread->stream.sequence >= SMALL_BLOCKS &&
+	if (size < XP_LARGE_BLOCK &&
+	    thread->stream.sequence >= (is_frugal ? FRUGAL_SMALL_BLOCKS : SMALL_BLOCKS) &&
 	    xp_output_has_room(XP_LARGE_BLOCK))
 		return XP_LARGE_BLOCK;
 	return size;
@@ -73,15 +82,26 @@ static int next_block(struct xp_thread *thread)
 	return 0;
 }
 
+static bool was_sent(struct xp_thread *thread)
+{
+	const struct live_block *live = state_of(thread);
+
+	return live->flushed == thread->stream.used &&
+	       (!live->flushed || live->flushed_generation == thread->stream.block->generation);
+}
+
 static void flush(struct xp_thread *thread)
 {
 	struct live_block *live = state_of(thread);
 
-	if (xp_output_is_mapped() || live->flushed == thread->stream.used)
+	if (xp_output_is_mapped() || was_sent(thread))
 		return;
 
+	if (thread == xp_self)
+		xp_thin_block(thread);
 	append_copy(thread);
 	live->flushed = thread->stream.used;
+	live->flushed_generation = thread->stream.block->generation;
 	/* So that a thread which flushes after every event does not send the whole block each time.
 	 */
 	if (thread == xp_self) {
@@ -95,7 +115,7 @@ static void end_stream(struct xp_thread *thread)
 {
 	struct live_block *live = state_of(thread);
 
-	if (!xp_output_is_mapped() && live->flushed == thread->stream.used)
+	if (!xp_output_is_mapped() && was_sent(thread))
 		return;
 
 	/* If the copy fails, the live block stays in the file, and the next thread needs another.

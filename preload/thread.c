@@ -117,6 +117,11 @@ void xp_threads_visit(void (*visit)(struct xp_thread *thread, void *context), vo
 		xp_lock(&held->lock);
 }
 
+struct xp_thread *xp_threads_first(void)
+{
+	return pool.all;
+}
+
 void xp_thread_mark_ending(struct xp_thread *self)
 {
 	lock_pool();

@@ -6,6 +6,8 @@
 #define XP_PRELOAD_THREAD_H
 
 #include "preload/lock.h"
+#include "preload/modes/pauses.h"
+#include "preload/modes/thinning.h"
 #include "preload/open_frames.h"
 #include "preload/sink.h"
 #include "trampolines/cpu.h"
@@ -26,7 +28,8 @@ struct xp_stream {
 	uint64_t latest_ticks;
 	uint64_t paused_at; /* when an unreported turnover began, or 0 */
 	uint64_t words_since_checkpoint;
-	uint32_t guest; /* the vfork child that is recording, or 0 */
+	uint32_t guest;	    /* the vfork child that is recording, or 0 */
+	uint32_t lingering; /* this many more events take the detour */
 	bool has_records;
 	bool discarding; /* the sink has failed: events are only counted */
 	bool watched;	 /* the sink wants each event at once, so all take the detour */
@@ -64,6 +67,8 @@ struct xp_thread {
 	struct xp_window window;
 	struct xp_open_frames open;
 	uint32_t generation;
+	struct xp_thinning thinning;
+	struct xp_pauses snapshot_pauses;
 	/* The sink's own. It lasts from thread to thread, and is zeroed between sessions. */
 	union {
 		uint64_t align;
@@ -96,6 +101,9 @@ struct xp_thread *xp_thread_join(void);
 
 /* Call @visit on each thread's state, locked. Context: inside the gate or with signals held. */
 void xp_threads_visit(void (*visit)(struct xp_thread *thread, void *context), void *context);
+
+/* The list of all states, linked by next, for one who takes no lock. Context: inside the gate. */
+struct xp_thread *xp_threads_first(void);
 
 /* The caller is about to end. Context: inside the gate. */
 void xp_thread_mark_ending(struct xp_thread *self);

@@ -147,6 +147,13 @@ static bool names_a_descriptor(const char *path)
 	return false;
 }
 
+bool xp_trace_path_is_device(const char *path)
+{
+	struct xp_stat stat;
+
+	return names_a_descriptor(path) || (xp_sys_stat(path, 0, &stat) == 0 && S_ISCHR(stat.mode));
+}
+
 static int open_stream(const char *path, int flags)
 {
 	int fd;

@@ -24,6 +24,9 @@ int xp_trace_path_create(const struct xp_file_header *header, char path[PATH_MAX
  */
 int xp_trace_path_replace(const char *path);
 
+/* Whether @path is a device or a descriptor, beside which no other file can be made. */
+bool xp_trace_path_is_device(const char *path);
+
 /* Return: @path, or its relative end if only that can be reached from here. */
 const char *xp_trace_path_reachable(const char *path);
 

@@ -3,6 +3,7 @@
 #include "patcher/sys.h"
 #include "preload/block.h"
 #include "preload/clock.h"
+#include "preload/machine_hooks.h"
 #include "preload/modules.h"
 #include "preload/process.h"
 #include "preload/say.h"
@@ -42,15 +43,6 @@ uint32_t xp_llvm_find_id(struct xp_llvm_thread *thread, uint32_t function)
 	return thread->first_llvm_id + (function - thread->first_id);
 }
 
-static void *resize(void *context, void *memory, size_t old_size, size_t size)
-{
-	(void)context;
-	if (size)
-		return xp_pages_resize(memory, old_size, size);
-	xp_pages_free(memory, old_size);
-	return NULL;
-}
-
 static struct xp_llvm_thread *make_state(void)
 {
 	struct xp_llvm_thread *state = xp_pages_alloc(xp_llvm_settings.state_size);
@@ -62,7 +54,7 @@ static struct xp_llvm_thread *make_state(void)
 
 static bool begin_lane(struct xp_llvm_thread *state, const struct xp_thread *thread)
 {
-	state->machine = (struct xp_machine){ .resize = resize,
+	state->machine = (struct xp_machine){ .resize = xp_machine_resize_pages,
 					      .enter = xp_llvm_settings.enter,
 					      .leave = xp_llvm_settings.leave,
 					      .note = xp_llvm_settings.note,

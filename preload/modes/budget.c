@@ -1,0 +1,198 @@
+/*
+ * The budget is an account. The program's own time pays into it and every event draws on it; it is
+ * settled after each few thousand events, and an overdraft mutes functions.
+ *
+ * That happens on whichever thread is in the detour. A helper thread would be simpler, but its mere
+ * existence slows malloc and reference counts in a program that has no other, and it would have to
+ * wait for a CPU just when the program is busiest.
+ */
+#include "preload/modes/budget.h"
+
+#include "preload/clock.h"
+#include "preload/modes/census.h"
+#include "preload/modes/muting.h"
+#include "preload/say.h"
+#include "preload/session.h"
+#include "preload/stream.h"
+#include "preload/wishes.h"
+
+#include <time.h>
+
+#define MILLION		1000000u
+#define EVENTS_PER_BILL 8192
+/* The account starts with the share of this much time, and holds at most that of the next. */
+#define ADVANCE_NS 20000000
+#define SAVINGS_NS 100000000
+/* Muting aims below the budget, so that a little more activity does not call for more. */
+#define AIM_PERCENT 75
+/* While tracing takes most of the time the program's own is hard to tell, so cuts are stepwise. */
+#define LARGEST_CUT 8
+/* The measured cost is that of a tight loop; in a program an event also stalls and evicts. */
+#define REAL_COST_PERCENT 125
+#define SINK_COST_PS	  8000
+#define PROFILE_COST_PS	  16000
+#define UNKNOWN_COST_PS	  50000
+/* How many more events a thread takes the detour for, to reach another module's sled. */
+#define LINGERING_EVENTS 64
+
+struct instant {
+	uint64_t wall_ns;
+	uint64_t cpu_ns;
+};
+
+static struct {
+	atomic_uint ppm; /* 0 while there is no budget */
+	_Atomic uint64_t events;
+	atomic_uint doomed_count;
+
+	/* For the rest. It is only ever tried: a census may miss some runs. */
+	struct xp_lock lock;
+	uint64_t event_cost_ps;
+	int64_t balance_ns;
+	struct instant since;
+	struct xp_census census;
+	uint32_t doomed[XP_CENSUS_FUNCTIONS]; /* chosen, and not yet muted */
+} budget;
+
+static int64_t share_of(uint64_t ns)
+{
+	return (int64_t)(ns / 1000 * budget.ppm / 1000);
+}
+
+static struct instant read_clocks(void)
+{
+	return (struct instant){ xp_clock_ns(CLOCK_MONOTONIC),
+				 xp_clock_ns(CLOCK_PROCESS_CPUTIME_ID) };
+}
+
+static void begin_bill(struct instant now)
+{
+	budget.since = now;
+	budget.events = 0;
+	xp_census_clear(&budget.census);
+}
+
+void xp_budget_open(const struct xp_options *options)
+{
+	budget.ppm = 0;
+	if (!options->budget_ppm)
+		return;
+
+	uint64_t measured = xp_clock_measure_event_cost();
+
+	budget.event_cost_ps = (measured ? measured : UNKNOWN_COST_PS) * REAL_COST_PERCENT / 100 +
+			       (options->mode == XP_MODE_PROFILE ? PROFILE_COST_PS : SINK_COST_PS);
+	budget.doomed_count = 0;
+	xp_muting_write_history(NULL);
+	begin_bill(read_clocks());
+	budget.ppm = options->budget_ppm;
+	budget.balance_ns = share_of(ADVANCE_NS);
+}
+
+void xp_budget_count(const uint64_t *records, size_t count)
+{
+	if (!budget.ppm)
+		return;
+
+	budget.events += count;
+	if (count > 1 && xp_trylock(&budget.lock)) {
+		xp_census_count(&budget.census, records, count);
+		xp_unlock(&budget.lock);
+	}
+}
+
+/* Not those that backtrace= or trigger= names. */
+static bool may_mute(uint32_t function_id)
+{
+	return xp_wishes_of(function_id) == XP_WISH_RECORD;
+}
+
+static void choose(uint64_t cost_ns, uint64_t allowed_ns)
+{
+	uint64_t counted = budget.census.events;
+	uint64_t kept = counted * (allowed_ns * AIM_PERCENT / 100) / cost_ns;
+	struct xp_census_aim aim = {
+		.events = counted - (kept > counted / LARGEST_CUT ? kept : counted / LARGEST_CUT),
+		.event_cost_ps = budget.event_cost_ps * 100 / REAL_COST_PERCENT,
+		.ps_per_tick = xp_clock_ns_per_tick() * 1000 >> XP_RATE_SHIFT,
+		.may_mute = may_mute,
+	};
+
+	budget.doomed_count = xp_census_choose(&budget.census, &aim, budget.doomed);
+}
+
+/* Several busy threads make more time than passes; a waiting program makes as much. */
+static void settle(struct xp_thread *self)
+{
+	struct instant now = read_clocks();
+	uint64_t wall_ns = now.wall_ns - budget.since.wall_ns;
+	uint64_t cpu_ns = now.cpu_ns > budget.since.cpu_ns ? now.cpu_ns - budget.since.cpu_ns : 0;
+	uint64_t passed_ns = wall_ns > cpu_ns ? wall_ns : cpu_ns;
+	uint64_t cost_ns = budget.events * budget.event_cost_ps / 1000;
+	int64_t allowed_ns = share_of(passed_ns > cost_ns ? passed_ns - cost_ns : 0);
+
+	budget.balance_ns += allowed_ns - (int64_t)cost_ns;
+	if (budget.balance_ns > share_of(SAVINGS_NS))
+		budget.balance_ns = share_of(SAVINGS_NS);
+	if (budget.balance_ns < 0) {
+		budget.balance_ns = 0;
+		choose(cost_ns, (uint64_t)allowed_ns);
+		self->stream.lingering = LINGERING_EVENTS;
+	}
+	begin_bill(now);
+}
+
+/* Move the doomed functions of @module to the end. Return: how many others there are. */
+static uint32_t set_apart(const struct xp_module *module)
+{
+	uint32_t others = 0;
+
+	for (uint32_t i = 0; i < budget.doomed_count; i++) {
+		uint32_t id = budget.doomed[i];
+
+		if (xp_module_of_function(id) != module) {
+			budget.doomed[i] = budget.doomed[others];
+			budget.doomed[others++] = id;
+		}
+	}
+	return others;
+}
+
+static void mute_doomed(struct xp_thread *self, struct xp_module *module)
+{
+	uint32_t others = set_apart(module);
+	uint32_t count = budget.doomed_count - others;
+
+	if (!count || !xp_session_trylock())
+		return;
+
+	xp_stream_count_as_pause(self);
+
+	int error = xp_mute(module, budget.doomed + others, count);
+
+	xp_session_unlock();
+	budget.doomed_count = others;
+	begin_bill(read_clocks());
+	if (error) {
+		budget.ppm = 0;
+		xp_say("budget= cannot be kept: unpatching in %s failed: %s; tracing goes on",
+		       xp_module_path(module), xp_error_text(error));
+	}
+}
+
+void xp_budget_enforce(struct xp_thread *self, uint32_t function_id)
+{
+	if (self->stream.lingering)
+		self->stream.lingering--;
+	if (!budget.ppm || self->guest ||
+	    (budget.events < EVENTS_PER_BILL && !budget.doomed_count) || !xp_trylock(&budget.lock))
+		return;
+
+	if (budget.events >= EVENTS_PER_BILL)
+		settle(self);
+	if (budget.doomed_count)
+		mute_doomed(self, xp_module_of_function(function_id));
+	if (!budget.doomed_count)
+		self->stream.lingering = 0;
+	xp_unlock(&budget.lock);
+}

@@ -1,0 +1,109 @@
+#include "preload/modes/census.h"
+
+#include "logfmt/record.h"
+
+#include <string.h>
+
+#define INDEX_SIZE (2 * XP_CENSUS_FUNCTIONS)
+#define DEPTH_MAX  256
+/* A function is rare below this many calls in one census, and long above this mean. */
+#define RARE_CALLS 4
+#define LONG_NS	   100000
+
+void xp_census_clear(struct xp_census *census)
+{
+	census->events = 0;
+	census->count = 0;
+	memset(census->index, 0, sizeof(census->index));
+}
+
+static struct xp_census_row *row_of(struct xp_census *census, uint32_t id)
+{
+	for (uint32_t slot = id * 0x9e3779b1u >> 16;; slot++) {
+		uint16_t *number = &census->index[slot % INDEX_SIZE];
+
+		if (!*number) {
+			if (census->count == XP_CENSUS_FUNCTIONS)
+				return NULL;
+			census->rows[census->count] = (struct xp_census_row){ .function_id = id };
+			*number = (uint16_t)++census->count;
+		}
+		if (census->rows[*number - 1].function_id == id)
+			return &census->rows[*number - 1];
+	}
+}
+
+static void count_call(struct xp_census *census, const uint64_t *entry, const uint64_t *end)
+{
+	struct xp_census_row *row = row_of(census, xp_record_id(*entry));
+
+	if (!row)
+		return;
+
+	row->calls++;
+	row->inner_events += (size_t)(end - entry);
+	if (xp_record_ticks(*end) > xp_record_ticks(*entry))
+		row->ticks += xp_record_ticks(*end) - xp_record_ticks(*entry);
+}
+
+/* Any event ends the calls at or below its stack pointer. */
+void xp_census_count(struct xp_census *census, const uint64_t *records, size_t count)
+{
+	const uint64_t *open[DEPTH_MAX];
+	size_t depth = 0;
+
+	census->events += count;
+	for (const uint64_t *record = records; record < records + count; record++) {
+		while (depth && xp_record_stack(*open[depth - 1]) <= xp_record_stack(*record))
+			count_call(census, open[--depth], record);
+		if (xp_word_kind(*record) != XP_KIND_ENTRY)
+			continue;
+		if (depth == DEPTH_MAX) {
+			depth /= 2;
+			memcpy((void *)open, (void *)(open + depth), depth * sizeof(*open));
+		}
+		open[depth++] = record;
+	}
+}
+
+/*
+ * Muting saves in proportion to the calls, and hides time in proportion to their length. Length
+ * counts twice, which spares the top of the profile; the calls count, which spares the rare.
+ * Return: 0 if the function must stay.
+ */
+static uint64_t urgency(const struct xp_census_row *row, const struct xp_census_aim *aim)
+{
+	uint64_t taken_ps = row->ticks * aim->ps_per_tick;
+	uint64_t tracing_ps = row->inner_events * aim->event_cost_ps;
+	uint64_t own_ps = taken_ps > tracing_ps ? taken_ps - tracing_ps : 0;
+	uint64_t mean_ns = (own_ps / row->calls + 2 * aim->event_cost_ps) / 1000 + 1;
+
+	if (row->calls < RARE_CALLS || mean_ns > LONG_NS || !aim->may_mute(row->function_id))
+		return 0;
+	return ((uint64_t)row->calls << 34) / (mean_ns * mean_ns);
+}
+
+uint32_t xp_census_choose(const struct xp_census *census, const struct xp_census_aim *aim,
+			  uint32_t function_ids[XP_CENSUS_FUNCTIONS])
+{
+	uint64_t urgencies[XP_CENSUS_FUNCTIONS];
+	uint64_t saved = 0;
+	uint32_t chosen = 0;
+
+	for (uint32_t i = 0; i < census->count; i++)
+		urgencies[i] = urgency(&census->rows[i], aim);
+
+	while (saved < aim->events && census->count) {
+		uint32_t best = 0;
+
+		for (uint32_t i = 1; i < census->count; i++)
+			best = urgencies[i] > urgencies[best] ? i : best;
+		if (!urgencies[best])
+			break;
+
+		urgencies[best] = 0;
+		saved += 2 * (uint64_t)census->rows[best].calls;
+		function_ids[chosen++] = census->rows[best].function_id;
+	}
+	return chosen;
+}

@@ -1,0 +1,45 @@
+/* Which functions make the most events, and how short their calls are. Callers take turns. */
+#ifndef XP_PRELOAD_MODES_CENSUS_H
+#define XP_PRELOAD_MODES_CENSUS_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+/* Further functions go uncounted until the census is cleared. */
+#define XP_CENSUS_FUNCTIONS 2048
+
+struct xp_census_row {
+	uint32_t function_id;
+	uint32_t calls;	       /* those that began and ended within one run of records */
+	uint64_t ticks;	       /* their total time */
+	uint64_t inner_events; /* the events whose cost is part of that time */
+};
+
+/* All zero is empty. */
+struct xp_census {
+	uint64_t events;
+	uint32_t count;
+	struct xp_census_row rows[XP_CENSUS_FUNCTIONS];
+	uint16_t index[2 * XP_CENSUS_FUNCTIONS]; /* a hash table of row numbers + 1 */
+};
+
+/* Count a run of records that share their bases. */
+void xp_census_count(struct xp_census *census, const uint64_t *records, size_t count);
+void xp_census_clear(struct xp_census *census);
+
+struct xp_census_aim {
+	uint64_t events; /* how many of those counted should go */
+	uint64_t event_cost_ps;
+	uint64_t ps_per_tick;
+	bool (*may_mute)(uint32_t function_id);
+};
+
+/*
+ * Choose hot, short functions until the aim is met or only rare and long ones are left.
+ * Return: how many were put in @function_ids.
+ */
+uint32_t xp_census_choose(const struct xp_census *census, const struct xp_census_aim *aim,
+			  uint32_t function_ids[XP_CENSUS_FUNCTIONS]);
+
+#endif

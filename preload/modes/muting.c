@@ -1,0 +1,87 @@
+#include "preload/modes/muting.h"
+
+#include "patcher/sys.h"
+#include "preload/clock.h"
+#include "preload/loaded.h"
+#include "preload/modes/census.h"
+#include "preload/output.h"
+#include "preload/process.h"
+
+#include <errno.h>
+#include <stdatomic.h>
+#include <string.h>
+#include <sys/mman.h>
+
+#define TIMES_SIZE ((XP_ID_MAX + 1) * sizeof(uint64_t))
+
+/* By function id; only the pages in use cost memory. It exists once first_time is set. */
+static _Atomic uint64_t *times;
+static _Atomic uint64_t first_time;
+
+void xp_muting_forget(void)
+{
+	if (atomic_exchange(&first_time, 0))
+		XP_SYSCALL(SYS_madvise, times, TIMES_SIZE, MADV_DONTNEED);
+}
+
+uint64_t xp_muting_first_time(void)
+{
+	return first_time;
+}
+
+uint64_t xp_muting_time(uint32_t function_id)
+{
+	return first_time ? times[function_id] : 0;
+}
+
+static void write_chunk(struct xp_snapshot *snapshot, uint64_t ticks, const uint32_t *function_ids,
+			uint32_t count)
+{
+	uint32_t padded[XP_CENSUS_FUNCTIONS + 1];
+	size_t size = (size_t)xp_align8(count * sizeof(*padded));
+	struct xp_muted_chunk head = {
+		.chunk = xp_chunk_make(XP_CHUNK_MUTED, (uint32_t)(sizeof(head) + size)),
+		.ticks = ticks,
+		.pid = xp_process_id(),
+		.count = count,
+	};
+
+	memcpy(padded, function_ids, count * sizeof(*padded));
+	padded[count] = 0;
+	if (xp_output_header())
+		xp_snapshot_append(snapshot, &head, sizeof(head), padded, size);
+}
+
+void xp_muting_write_history(struct xp_snapshot *snapshot)
+{
+	for (uint32_t id = 1; first_time && id <= xp_function_count(); id++)
+		if (times[id])
+			write_chunk(snapshot, times[id], &id, 1);
+}
+
+static uint32_t word_of_sled(void *context, uint32_t function, enum xp_sled_kind kind)
+{
+	const struct xp_module *module = context;
+	bool is_event = kind == XP_SLED_CUSTOM_EVENT || kind == XP_SLED_TYPED_EVENT;
+
+	return module->wishes[function] == XP_WISH_MUTED && !is_event ? XP_SLED_OFF : XP_SLED_KEEP;
+}
+
+int xp_mute(struct xp_module *module, const uint32_t *function_ids, uint32_t count)
+{
+	if (!times && !(times = xp_pages_alloc(TIMES_SIZE)))
+		return -ENOMEM;
+
+	uint64_t now = xp_clock_ticks();
+
+	for (uint32_t i = 0; i < count; i++) {
+		times[function_ids[i]] = now;
+		module->wishes[function_ids[i] - module->chunk->first_id] = XP_WISH_MUTED;
+	}
+	if (!first_time)
+		first_time = now;
+	/* The trace says so first: a kill in between must not leave partial counts unmarked. */
+	write_chunk(NULL, now, function_ids, count);
+	return xp_loaded_patch_running(module,
+				       &(struct xp_patch_request){ word_of_sled, module, NULL });
+}

@@ -1,0 +1,26 @@
+/* Unpatching functions for budget=, and the record of that. */
+#ifndef XP_PRELOAD_MODES_MUTING_H
+#define XP_PRELOAD_MODES_MUTING_H
+
+#include "preload/modes/snapshot.h"
+#include "preload/modules.h"
+
+/* A session is starting. Context: session lock. */
+void xp_muting_forget(void);
+
+/*
+ * Mute up to XP_CENSUS_FUNCTIONS functions.
+ *
+ * Context: session lock, inside the gate, at a sled of @module, to which the functions belong.
+ * Return: 0 or a negative errno.
+ */
+int xp_mute(struct xp_module *module, const uint32_t *function_ids, uint32_t count);
+
+/* When the first function was muted, and when this one; 0 if never. Context: any. */
+uint64_t xp_muting_first_time(void);
+uint64_t xp_muting_time(uint32_t function_id);
+
+/* Append an XP_CHUNK_MUTED for each function muted so far. Context: inside the gate. */
+void xp_muting_write_history(struct xp_snapshot *snapshot);
+
+#endif

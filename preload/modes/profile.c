@@ -1,0 +1,253 @@
+/*
+ * mode=profile. Each thread's words go through the stack machine into a tree of call paths. The
+ * time between two events is added at once to the path that was running, so the tree is right at
+ * every moment, open calls included. When the thread has died, the next one adds to its tree.
+ */
+#include "preload/modes/modes.h"
+
+#include "patcher/sys.h"
+#include "preload/block.h"
+#include "preload/clock.h"
+#include "preload/machine_hooks.h"
+#include "preload/modes/muting.h"
+#include "preload/modes/path_tree.h"
+#include "preload/output.h"
+
+#include <errno.h>
+#include <string.h>
+
+/*
+ * A kill loses the block that is being written. So blocks start small and grow by this fraction,
+ * which is then the most that is lost, even of a thread that does little and goes to sleep.
+ */
+#define FIRST_BLOCK 1024
+#define GROWTH	    16
+#define LAST_BLOCK  (64u << 10)
+
+/* In a call's user field, beside a node number: it has no node, and this is its caller's. */
+#define HOMELESS ((uint64_t)1 << 32)
+
+struct profile {
+	struct xp_path_tree tree;
+	struct xp_profile_node *running;
+	uint64_t charged_until;
+	uint64_t lost_events;
+	size_t block_size;
+
+	bool has_lane;
+	struct xp_machine machine;
+	struct xp_space space;
+	struct xp_lane lane;
+};
+
+static struct profile **profile_of(struct xp_thread *thread)
+{
+	return (struct profile **)&thread->sink_state;
+}
+
+static void charge(struct profile *profile, uint64_t ticks)
+{
+	if (ticks > profile->charged_until) {
+		profile->running->self_ticks += ticks - profile->charged_until;
+		profile->charged_until = ticks;
+	}
+}
+
+static uint64_t caller_of(const struct xp_track *track, const struct xp_call *call)
+{
+	return call == track->calls ? 0 : call[-1].user;
+}
+
+static void enter(void *context, const struct xp_track *track, struct xp_call *call)
+{
+	struct profile *profile = context;
+	uint64_t caller = caller_of(track, call);
+	uint32_t number = 0;
+
+	charge(profile, call->start_ns);
+	if (!(caller & HOMELESS)) {
+		number = *xp_path_tree_slot(&profile->tree, (uint32_t)caller, call->function);
+		if (!number)
+			number = xp_path_tree_add(&profile->tree, (uint32_t)caller, call->function);
+	}
+	call->user = number ? number : caller | HOMELESS;
+	profile->running = profile->tree.nodes[(uint32_t)call->user];
+	if (call->flags & XP_CALL_INHERITED)
+		return;
+	if (number)
+		profile->running->calls++;
+	else
+		profile->lost_events += 2;
+}
+
+static void leave(void *context, const struct xp_track *track, struct xp_call *call)
+{
+	struct profile *profile = context;
+	struct xp_profile_node *node = profile->tree.nodes[(uint32_t)call->user];
+
+	charge(profile, call->end_ns);
+	/* A fibre that is abandoned ends while another runs. */
+	if (track == xp_lane_track(&profile->lane))
+		profile->running = profile->tree.nodes[(uint32_t)caller_of(track, call)];
+	if (call->flags & (XP_CALL_INHERITED | XP_CALL_OPEN | XP_CALL_MUTED) ||
+	    call->user & HOMELESS)
+		return;
+	if (call->total_ns < node->min_ticks)
+		node->min_ticks = call->total_ns;
+	if (call->total_ns > node->max_ticks)
+		node->max_ticks = call->total_ns;
+}
+
+static int begin_lane(struct profile *profile, const struct xp_thread *thread)
+{
+	profile->machine = (struct xp_machine){ .resize = xp_machine_resize_pages,
+						.enter = enter,
+						.leave = leave,
+						.missing_sleds = xp_machine_missing_sleds,
+						.context = profile };
+	profile->space = (struct xp_space){ .timebase = XP_TIMEBASE_TICKS };
+	profile->running = &profile->tree.outside;
+	profile->charged_until = 0;
+	profile->has_lane = xp_lane_begin(&profile->lane, &profile->machine, &profile->space, 0);
+	profile->tree.first->tid = thread->tid;
+	return profile->has_lane ? 0 : xp_output_fail(XP_FAULT_MEMORY, -ENOMEM);
+}
+
+static void end_lane(struct profile *profile)
+{
+	if (!profile->has_lane)
+		return;
+
+	profile->machine.enter = profile->machine.leave = NULL;
+	xp_lane_end(&profile->lane, 0);
+	xp_space_end(&profile->space, &profile->machine, 0);
+	xp_machine_end(&profile->machine);
+	profile->has_lane = false;
+}
+
+static int create(struct xp_thread *thread)
+{
+	struct profile *profile = *profile_of(thread) = xp_pages_alloc(sizeof(*profile));
+
+	if (!profile || xp_window_reserve(thread, LAST_BLOCK))
+		return xp_output_fail(XP_FAULT_MEMORY, -ENOMEM);
+
+	profile->block_size = FIRST_BLOCK;
+	return xp_path_tree_create(&profile->tree);
+}
+
+static int next_block(struct xp_thread *thread)
+{
+	int error = *profile_of(thread) ? 0 : create(thread);
+	struct profile *profile = *profile_of(thread);
+
+	if (!error && !profile->has_lane)
+		error = begin_lane(profile, thread);
+	if (error || xp_output_has_failed())
+		return -EIO;
+
+	xp_block_start(thread, (struct xp_block *)thread->window.base, profile->block_size, 0);
+	xp_lane_set_stacks(&profile->lane, thread->stream.block);
+	profile->block_size += (size_t)xp_align8(profile->block_size / GROWTH);
+	if (profile->block_size > LAST_BLOCK)
+		profile->block_size = LAST_BLOCK;
+	return 0;
+}
+
+static void consume(struct xp_thread *thread, const uint64_t *words, size_t count)
+{
+	struct profile *profile = *profile_of(thread);
+	struct xp_profile_chunk *head = profile->tree.first;
+	uint64_t events = profile->lane.events;
+
+	profile->space.muting_ns = xp_muting_first_time();
+
+	const uint64_t *end = xp_lane_run(&profile->lane, words, words + count, UINT64_MAX);
+
+	charge(profile, profile->lane.now_ns);
+	head->threads += !events && profile->lane.events;
+	head->events += profile->lane.events - events;
+	memcpy(head->name, thread->name, sizeof(head->name));
+	if (profile->machine.error) {
+		xp_output_fail(XP_FAULT_MEMORY, -ENOMEM);
+		if (xp_word_kind(*words) != XP_KIND_NOTE)
+			profile->lost_events += (size_t)(words + count - end);
+	}
+	if (profile->lost_events)
+		xp_output_count_lost(profile->lost_events);
+	profile->lost_events = 0;
+}
+
+static void flush(struct xp_thread *thread)
+{
+	struct profile *profile = *profile_of(thread);
+
+	charge(profile, xp_clock_ticks());
+	memcpy(profile->tree.first->name, thread->name, sizeof(thread->name));
+}
+
+static void end_stream(struct xp_thread *thread)
+{
+	/* Otherwise it is dead, and nothing says for how long. */
+	if (thread->tid)
+		flush(thread);
+	end_lane(*profile_of(thread));
+}
+
+static void release(struct xp_thread *thread)
+{
+	struct profile *profile = *profile_of(thread);
+
+	if (!profile)
+		return;
+
+	end_lane(profile);
+	xp_path_tree_free(&profile->tree);
+	xp_pages_free(profile, sizeof(*profile));
+}
+
+static void write_tree(struct xp_thread *thread, void *snapshot)
+{
+	if (*profile_of(thread))
+		xp_path_tree_write(&(*profile_of(thread))->tree, snapshot);
+}
+
+static void save(struct xp_thread *thread)
+{
+	if (!xp_output_is_mapped())
+		write_tree(thread, NULL);
+}
+
+static int write_trees(struct xp_snapshot *snapshot)
+{
+	xp_threads_visit(write_tree, snapshot);
+	return 0;
+}
+
+static int snapshot(char *path)
+{
+	return xp_snapshot_save_on_request(write_trees, path);
+}
+
+static int open_profile(const struct xp_options *options)
+{
+	xp_snapshots_open();
+	xp_path_trees_open();
+	return xp_output_open(options);
+}
+
+const struct xp_sink xp_profile_sink = {
+	.open = open_profile,
+	.add_module = xp_output_add_module,
+	.next_block = next_block,
+	.consume = consume,
+	.flush = flush,
+	.save = save,
+	.end_stream = end_stream,
+	.release = release,
+	.set_ending = xp_output_set_ending,
+	.count_lost = xp_output_count_lost,
+	.tick = xp_output_tick,
+	.close = xp_output_close,
+	.snapshot = snapshot,
+};
