@@ -75,7 +75,7 @@ static void before_syscall(const struct call *call)
 static void secure_output(struct xp_thread *self, void *unused)
 {
 	(void)unused;
-	if (!self->guest && xp_session_is_open())
+	if (!self->guest && xp_session_is_running())
 		xp_output_keep_descriptor();
 }
 

@@ -98,5 +98,8 @@ FN static void outer(void)
 FN int main(void)
 {
 	outer();
-	return VERDICT(!wait_for_all());
+
+	int failures = wait_for_all();
+
+	return VERDICT(!failures);
 }

@@ -1,0 +1,58 @@
+"""Every completed call is in the file at any moment, to a reader and after a kill."""
+
+import random
+import struct
+import time
+
+import pytest
+
+
+@pytest.fixture
+def busy(xp):
+    program = xp.compile("until_killed.c")
+
+    def start():
+        (xp.dir / "t.xray").unlink(missing_ok=True)
+        (xp.dir / "counts").write_bytes(bytes(8))
+        process = xp.start(program, "counts", options="patch=1 file=t.xray")
+        assert process.stdout.readline() == "\n"
+        return process
+
+    return start
+
+
+def completed(xp):
+    return struct.unpack("<II", (xp.dir / "counts").read_bytes())
+
+
+def recorded(xp):
+    calls = xp.calls("t.xray")
+    assert set(calls) <= {"main", "main/on_main", "second", "second/on_second"}
+    return calls["main/on_main"], calls["second/on_second"]
+
+
+def test_killed_at_random_moments(xp, busy):
+    moments = random.Random(1)
+    for _ in range(30 if xp.emulated else 200):
+        process = busy()
+        time.sleep(moments.random() ** 2 * 0.01)
+        process.kill()
+        xp.finish(process, status=-9)
+        for found, counted in zip(recorded(xp), completed(xp), strict=True):
+            assert counted <= found <= counted + 1
+
+
+def test_open_calls_are_shown_as_open(xp):
+    run = xp.trace(xp.compile("steps.c"), 5, "kill", status=-9)
+    info = xp.json("info", run.file)
+    assert (info["events"], info["open_calls"], info["complete"]) == (11, 1, False)
+
+
+def test_read_while_it_is_written(xp, busy):
+    process = busy()
+    for _ in range(3):
+        before, found, after = completed(xp), recorded(xp), completed(xp)
+        for low, count, high in zip(before, found, after, strict=True):
+            assert low <= count <= high + 1
+    process.kill()
+    xp.finish(process, status=-9)

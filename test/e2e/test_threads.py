@@ -1,0 +1,53 @@
+"""Many threads, their names, deep stacks and the clocks."""
+
+import pytest
+
+
+@pytest.fixture
+def steps(xp):
+    return xp.compile("steps.c")
+
+
+def test_short_threads_cost_file_space_by_their_events(xp, steps):
+    count = 300 if xp.emulated else 10000
+    run = xp.trace(steps, f"threads={count}")
+    assert xp.calls(run.file) == {"main": 1, "short_thread": count, "short_thread/work": count}
+    assert xp.json("info", run.file)["threads"] == count + 1
+    assert run.file.stat().st_size < 256 * count + (1 << 20)
+
+
+@pytest.mark.native("the emulator's own memory hides the program's")
+def test_memory_is_for_live_threads_and_does_not_grow(xp, steps):
+    def peak_kib(*script, **how):
+        return int(xp.run(steps, *script, "peak", **how).stdout.split()[0])
+
+    few = peak_kib("threads=10", 100000, options="patch=1")
+    assert peak_kib("threads=10000", 5000000, options="patch=1") < few + 512
+
+
+def test_a_name_given_after_the_first_event_survives_a_kill(xp, steps):
+    run = xp.trace(steps, 1, "name=renamed", "kill", status=-9)
+    assert "renamed" in xp.tool("info", run.file).stdout
+
+
+@pytest.mark.parametrize("clock", ["precise", "fast", "monotonic"])
+@pytest.mark.parametrize("ending", [[], ["kill"]], ids=["exit", "kill"])
+def test_durations_agree_with_the_programs_own_clock(xp, steps, clock, ending):
+    """The call lies between the program's two readings, and lasts no less than its sleep."""
+    run = xp.trace(steps, "sleep=0", "sleep=200", *ending, options=f"clock={clock}", status=None)
+    around = int(run.stdout.split()[1])
+    (nap,) = [row for row in xp.csv("report", run.file) if row["function"] == "nap"]
+    assert 200e6 * 0.999 <= int(nap["max_ns"]) <= around * 1.001
+
+
+def test_deep_recursion(xp):
+    run = xp.trace(xp.compile("depths.c"), "recurse", 100000)
+    rows = {row["function"]: row for row in xp.csv("report", run.file)}
+    assert rows["recurse"]["calls"] == "100000"
+    assert int(rows["recurse"]["total_ns"]) <= int(rows["main"]["total_ns"])
+    assert xp.json("info", run.file)["unmatched_exits"] == 0
+
+
+def test_a_chain_of_tail_calls_stays_flat(xp):
+    run = xp.trace(xp.compile("depths.c"), "tail", 400000)
+    assert xp.calls(run.file) == {"main": 1, "main/ping": 200000, "main/pong": 200000}
