@@ -32,7 +32,7 @@ struct xp_targets {
 	/*
 	 * Called with (payload, size) and (type, payload, size) in the usual argument registers, in
 	 * place of whatever the sled was linked to. They must keep every other register and the
-	 * flags, and on x86-64 may find the stack misaligned. NULL leaves such sleds dormant.
+	 * flags. NULL leaves such sleds dormant.
 	 */
 	void (*custom_event)(void);
 	void (*typed_event)(void);

@@ -37,6 +37,9 @@ struct patch {
 	const struct xp_patch_request *request;
 	struct xp_patch_result *result;
 	uint64_t targets[XP_TARGET_COUNT];
+	/* The id of a function whose entry is no sled just now, as under a debugger's breakpoint.
+	 */
+	uint32_t unentered;
 	unsigned segment_count;
 	struct open_segment segments[MAX_CODE_SEGMENTS];
 };
@@ -97,6 +100,11 @@ static void end_round(struct patch *patch)
 static void write_edit(struct patch *patch, const struct xp_object_sled *sled,
 		       const struct xp_sled_edit *edit)
 {
+	/* A library's own destination would be of no use once it is unloaded. */
+	if (edit->displaced && patch->object->is_executable) {
+		patch->targets[xp_sled_linked_target(sled->kind)] = edit->displaced;
+		xp_stubs_aim(patch->targets);
+	}
 	if (edit->body_size) {
 		xp_code_copy(sled->address + ops->head_size, edit->body, edit->body_size);
 		mark_dirty(patch, sled, (size_t)ops->head_size + edit->body_size);
@@ -156,7 +164,12 @@ static int prepare(struct patch *patch, struct xp_object_sled *sled)
 	bool on = word != XP_SLED_OFF;
 	int err;
 
+	if (state == XP_SLED_IS_UNKNOWN && xp_sled_target(sled->kind) == XP_TARGET_ENTRY)
+		patch->unentered = sled->function + 1;
 	if (count_refusal(patch->result, state))
+		return 0;
+	if (state == XP_SLED_IS_DORMANT && xp_sled_leaves(sled->kind) &&
+	    patch->unentered == sled->function + 1)
 		return 0;
 	if (on) {
 		err = provide_stubs(patch, &view);

@@ -15,7 +15,6 @@
 #define XP_SLED_MAX_UPDATES    2
 #define XP_STUBS_MAX_SIZE      1024
 
-/* The members of struct xp_targets, in order. */
 enum xp_target {
 	XP_TARGET_ENTRY,
 	XP_TARGET_EXIT,
@@ -23,6 +22,12 @@ enum xp_target {
 	XP_TARGET_TAIL_KEEPING_FLAGS,
 	XP_TARGET_CUSTOM_EVENT,
 	XP_TARGET_TYPED_EVENT,
+	/*
+	 * What the executable's event sleds were linked to. LLVM's runtime switches such a sled on
+	 * by its head alone, so the stub reads the head to see who asked for the event.
+	 */
+	XP_TARGET_LINKED_CUSTOM_EVENT,
+	XP_TARGET_LINKED_TYPED_EVENT,
 	XP_TARGET_COUNT,
 };
 
@@ -57,6 +62,7 @@ struct xp_sled_edit {
 	/* Safe under running threads, each by itself. */
 	uint8_t update_count;
 	struct xp_sled_store updates[XP_SLED_MAX_UPDATES];
+	uint64_t displaced; /* the destination of the call that the new body replaces, or 0 */
 };
 
 struct xp_sled_ops {
@@ -97,6 +103,12 @@ extern const struct xp_sled_ops xp_sleds_arm;
 const struct xp_sled_ops *xp_sled_ops_for(uint16_t machine);
 
 enum xp_target xp_sled_target(enum xp_sled_kind kind);
+
+static inline enum xp_target xp_sled_linked_target(enum xp_sled_kind event)
+{
+	return event == XP_SLED_TYPED_EVENT ? XP_TARGET_LINKED_TYPED_EVENT
+					    : XP_TARGET_LINKED_CUSTOM_EVENT;
+}
 
 static inline bool xp_sled_is_event(enum xp_sled_kind kind)
 {

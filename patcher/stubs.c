@@ -32,8 +32,14 @@ static void fill_slots(uintptr_t area)
 {
 	uint64_t *slots = (uint64_t *)(area + xp_page_size());
 
-	for (int i = 0; i < XP_TARGET_COUNT; i++)
-		__atomic_store_n(&slots[i], current_targets[i], __ATOMIC_RELEASE);
+	for (int i = 0; i < XP_TARGET_COUNT; i++) {
+		uint64_t target = current_targets[i];
+
+		if (!target && i >= XP_TARGET_LINKED_CUSTOM_EVENT)
+			target = current_targets[i - XP_TARGET_LINKED_CUSTOM_EVENT +
+						 XP_TARGET_CUSTOM_EVENT];
+		__atomic_store_n(&slots[i], target, __ATOMIC_RELEASE);
+	}
 }
 
 void xp_stubs_aim(const uint64_t *targets)

@@ -9,9 +9,10 @@
  *  6    nop           blr x30
  *  7    nop           ldr x30, [sp], #16
  *
- * An event sled saves x0 and up, moves its operands there, calls, and restores. Its head becomes a
- * nop. A move that would read what an earlier one overwrote loads the saved value instead, and the
- * call goes to a stub, since a PLT entry or a lazy binding would lose registers.
+ * An event sled saves x0 and up, moves its operands there, calls, and restores. Its head becomes b
+ * word 1, where LLVM's becomes a nop. A move that would read what an earlier one overwrote loads
+ * the saved value instead, and the call goes to a stub, since a PLT entry or a lazy binding would
+ * lose registers.
  */
 #include "patcher/bytes.h"
 #include "patcher/sled.h"
@@ -31,10 +32,14 @@
 #define MOVE_MASK     0xffe0ffffu
 #define RELOAD(to, n) (0xf94003e0u | (n) << 10 | (to)) /* ldr x<to>, [sp, #8 * n] */
 
+#define LOAD_W30_BEFORE(by)                                                                        \
+	(0xb84003deu | (-(uint32_t)(by) & 0x1ff) << 12)	     /* ldur w30, [x30, #-by] */
+#define IF_BIT_31_OF_W30(words) (0x37f8001eu | (words) << 5) /* tbnz */
+
 #define LLVM_PUSH 0xa9bf7be0u
 #define LLVM_POP  0xa8c17be0u
 
-#define STUB_SIZE      32
+#define STUB_SIZE      64
 #define PROTECTION_BTI 0x10
 
 static const uint32_t compiled[] = { B(WORDS), NOP, NOP, NOP, NOP, NOP, NOP, NOP };
@@ -55,7 +60,7 @@ static unsigned word_count(enum xp_sled_kind kind)
 static uint32_t head(enum xp_sled_kind kind, bool live)
 {
 	if (live)
-		return xp_sled_is_event(kind) ? NOP : B(4);
+		return xp_sled_is_event(kind) ? B(1) : B(4);
 	return B(word_count(kind));
 }
 
@@ -63,7 +68,8 @@ static bool resembles(const uint8_t *code)
 {
 	uint32_t first = xp_get32(code);
 
-	if (first == NOP || first == B(6) || first == B(9)) /* then stp x0, x1, [sp, #-N]! */
+	if (first == NOP || first == B(1) || first == B(6) ||
+	    first == B(9)) /* then stp x0, x1, [sp, #-N]! */
 		return (xp_get32(code + 4) & 0xffc07fff) == 0xa98007e0;
 	return first == B(WORDS) || first == B(4) || first == LLVM_PUSH;
 }
@@ -115,8 +121,10 @@ static enum xp_sled_state inspect(const struct xp_sled *sled)
 	uint32_t first = word_at(sled, 0);
 
 	if (xp_sled_is_event(sled->kind)) {
-		if (first == NOP)
-			return calls_our_stub(sled) ? XP_SLED_IS_LIVE : XP_SLED_IS_FOREIGN;
+		if (first == B(1) && calls_our_stub(sled))
+			return XP_SLED_IS_LIVE;
+		if (first == B(1) || first == NOP)
+			return XP_SLED_IS_FOREIGN;
 		return first == head(sled->kind, false) ? XP_SLED_IS_DORMANT : XP_SLED_IS_UNKNOWN;
 	}
 	if (first == LLVM_PUSH)
@@ -138,6 +146,11 @@ static enum xp_sled_state encode_event(const struct xp_sled *sled, enum xp_sled_
 	size_t call = event_call_index(sled->kind);
 	uint32_t operands = sled->kind == XP_SLED_TYPED_EVENT ? 3 : 2;
 
+	if ((word_at(sled, call) & BRANCH_MASK) != BL)
+		return XP_SLED_IS_UNKNOWN;
+
+	edit->displaced =
+		sled->address + 4 * call + (uint64_t)((int32_t)(word_at(sled, call) << 6) / 16);
 	memcpy(edit->body, sled->code + 4, 4 * call);
 	for (uint32_t to = 0; to < operands; to++) {
 		size_t index = call - operands + to;
@@ -178,9 +191,20 @@ static enum xp_sled_state encode(const struct xp_sled *sled, enum xp_sled_state 
 static void encode_stubs(uint8_t *code, uint32_t slots)
 {
 	for (enum xp_sled_kind kind = XP_SLED_CUSTOM_EVENT; kind <= XP_SLED_TYPED_EVENT; kind++) {
-		size_t slot = slots + sizeof(uint64_t) * xp_sled_target(kind);
-		const uint32_t stub[] = { PUSH_X30, LOAD_X30(slot - stub_offset(kind) - 4), BLR_X30,
-					  POP_X30, RET };
+		size_t ours = slots + sizeof(uint64_t) * xp_sled_target(kind) - stub_offset(kind);
+		size_t linked =
+			slots + sizeof(uint64_t) * xp_sled_linked_target(kind) - stub_offset(kind);
+		const uint32_t stub[] = {
+			PUSH_X30,
+			LOAD_W30_BEFORE(4 * (event_call_index(kind) + 1)), /* the sled's head */
+			IF_BIT_31_OF_W30(3), /* set in a nop, clear in a branch */
+			LOAD_X30(ours - 12),
+			B(2),
+			LOAD_X30(linked - 20),
+			BLR_X30,
+			POP_X30,
+			RET,
+		};
 
 		memcpy(code + stub_offset(kind), stub, sizeof(stub));
 	}

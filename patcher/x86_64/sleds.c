@@ -12,7 +12,8 @@
  * An event sled as compiled pushes into the red zone (clang 14), lets its moves overwrite each
  * other, and may call through a lazy binding that loses registers. It gets a new body:
  *
- *             66 90   lea -128(%rsp), %rsp; push each operand; call stub; nops
+ *             40 90   nops; lea -128(%rsp), %rsp; push each operand; call stub
+ * (LLVM's)    66 90   any body
  */
 #include "patcher/bytes.h"
 #include "patcher/sled.h"
@@ -25,7 +26,8 @@
 #define HEAD_JUMP(size) (0x00eb | ((size) - HEAD_SIZE) << 8)
 #define HEAD_RETURN	0x2ec3
 #define HEAD_PUSH	0x6848
-#define HEAD_NOP	0x9066
+#define HEAD_NOP	0x9040
+#define HEAD_LLVM_NOP	0x9066
 #define HEAD_LLVM	0xba41
 
 #define CALL 0xe8
@@ -38,13 +40,17 @@
 #define RED_ZONE 128
 #define RSP	 4
 
-/* A stub for each target, then one for each condition of a jcc. */
-#define STUB_SIZE  32
-#define CONDITIONS 16
-#define STUB_COUNT (XP_TARGET_COUNT + CONDITIONS)
-#define UNREADABLE (-1)
+/* A stub for each function target, one for each condition of a jcc, and two long ones for events.
+ */
+#define STUB_SIZE	32
+#define CONDITIONS	16
+#define CONDITION_STUBS XP_TARGET_CUSTOM_EVENT
+#define EVENT_STUBS	(CONDITION_STUBS + CONDITIONS)
+#define EVENT_STUB_SPAN 4
+#define UNREADABLE	(-1)
 
-_Static_assert(STUB_COUNT *STUB_SIZE <= XP_STUBS_MAX_SIZE, "the stubs must fit");
+_Static_assert((EVENT_STUBS + 2 * EVENT_STUB_SPAN) * STUB_SIZE <= XP_STUBS_MAX_SIZE,
+	       "stubs must fit");
 
 static const uint8_t compiled[] = {
 	0xeb, 0x09, 0x66, 0x0f, 0x1f, 0x84, 0x00, 0x00, 0x02, 0x00, 0x00
@@ -80,9 +86,9 @@ static bool resembles(const uint8_t *code)
 {
 	uint32_t found = read_head(code);
 
-	if (found == HEAD_NOP || found == head(XP_SLED_CUSTOM_EVENT, false) ||
-	    found == head(XP_SLED_TYPED_EVENT, false))
-		return code[2] == PUSH + 7 || code[2] == 0x0f || code[2] == skip_red_zone[0];
+	if (found == HEAD_NOP || found == HEAD_LLVM_NOP ||
+	    found == head(XP_SLED_CUSTOM_EVENT, false) || found == head(XP_SLED_TYPED_EVENT, false))
+		return code[2] == PUSH + 7 || code[2] == 0x0f || code[2] == NOP;
 	if (found == HEAD_PUSH || found == HEAD_LLVM || found == HEAD_JUMP(SLED_SIZE) ||
 	    code[0] == RET)
 		return !memcmp(code + HEAD_SIZE, compiled + HEAD_SIZE, 6) ||
@@ -90,14 +96,37 @@ static bool resembles(const uint8_t *code)
 	return false;
 }
 
+static unsigned event_stub(enum xp_sled_kind kind)
+{
+	return EVENT_STUBS + (kind == XP_SLED_TYPED_EVENT ? EVENT_STUB_SPAN : 0);
+}
+
+/* Where the branch that ends @end bytes into the sled leads. */
+static uint64_t destination(const struct xp_sled *sled, size_t end)
+{
+	return sled->address + end + (uint64_t)(int32_t)xp_get32(sled->code + end - 4);
+}
+
+static bool ends_in_our_stub(const struct xp_sled *sled)
+{
+	return destination(sled, sled_size(sled->kind)) - sled->stubs < XP_STUBS_MAX_SIZE;
+}
+
+/* A compiled body begins with a push or a long no-op, and ours with at least one short no-op. */
+static bool has_our_event_body(const struct xp_sled *sled)
+{
+	return sled->code[HEAD_SIZE] == NOP && ends_in_our_stub(sled);
+}
+
 static enum xp_sled_state inspect_event(const struct xp_sled *sled)
 {
-	bool is_ours = !memcmp(sled->code + HEAD_SIZE, skip_red_zone, sizeof(skip_red_zone));
+	uint32_t found = read_head(sled->code);
 
-	if (read_head(sled->code) == HEAD_NOP)
-		return is_ours ? XP_SLED_IS_LIVE : XP_SLED_IS_FOREIGN;
-	return read_head(sled->code) == head(sled->kind, false) ? XP_SLED_IS_DORMANT
-								: XP_SLED_IS_UNKNOWN;
+	if (found == HEAD_NOP && has_our_event_body(sled))
+		return XP_SLED_IS_LIVE;
+	if (found == HEAD_NOP || found == HEAD_LLVM_NOP)
+		return XP_SLED_IS_FOREIGN;
+	return found == head(sled->kind, false) ? XP_SLED_IS_DORMANT : XP_SLED_IS_UNKNOWN;
 }
 
 static uint8_t branch_opcode(enum xp_sled_kind kind)
@@ -124,13 +153,7 @@ static enum xp_sled_state inspect(const struct xp_sled *sled)
 			       : XP_SLED_IS_UNKNOWN;
 	if (!has_branch || (found != HEAD_PUSH && found != HEAD_LLVM))
 		return XP_SLED_IS_UNKNOWN;
-
-	uint64_t destination =
-		sled->address + SLED_SIZE + (uint64_t)(int32_t)xp_get32(code + BRANCH_AT + 1);
-
-	return found == HEAD_PUSH && destination - sled->stubs < XP_STUBS_MAX_SIZE
-		       ? XP_SLED_IS_LIVE
-		       : XP_SLED_IS_FOREIGN;
+	return found == HEAD_PUSH && ends_in_our_stub(sled) ? XP_SLED_IS_LIVE : XP_SLED_IS_FOREIGN;
 }
 
 /* Return: the length of the prefix or no-op at @code, such as assemblers put before jumps. */
@@ -156,9 +179,9 @@ static int choose_tail_stub(const struct xp_sled *sled)
 		size_t padding = padding_length(next, sled->room - at);
 
 		if ((next[0] & 0xf0) == 0x70)
-			return XP_TARGET_COUNT + (next[0] & 0xf);
+			return CONDITION_STUBS + (next[0] & 0xf);
 		if (next[0] == 0x0f && (next[1] & 0xf0) == 0x80)
-			return XP_TARGET_COUNT + (next[1] & 0xf);
+			return CONDITION_STUBS + (next[1] & 0xf);
 		if (!padding) /* A debugger's breakpoint may hide a jcc. */
 			return next[0] == 0xcc ? UNREADABLE : XP_TARGET_TAIL;
 		at += padding;
@@ -216,23 +239,28 @@ static enum xp_sled_state encode_event(const struct xp_sled *sled, enum xp_sled_
 				       struct xp_sled_edit *edit)
 {
 	uint8_t sources[sizeof(argument_registers)];
+	unsigned count = operand_count(sled->kind);
+	size_t padding = sled_size(sled->kind) - HEAD_SIZE - sizeof(skip_red_zone) - BRANCH_SIZE;
 
-	if (!memcmp(sled->code + HEAD_SIZE, skip_red_zone, sizeof(skip_red_zone)))
+	if (has_our_event_body(sled))
 		return state;
 	if (!find_operands(sled, sources))
 		return XP_SLED_IS_UNKNOWN;
+	if (memchr(sources, RSP, count))
+		return XP_SLED_IS_UNSAFE;
 
+	for (unsigned i = 0; i < count; i++)
+		padding -= sources[i] >= 8 ? 2 : 1;
+	while (padding--)
+		append_byte(edit, NOP);
 	append(edit, skip_red_zone, sizeof(skip_red_zone));
-	for (unsigned i = 0; i < operand_count(sled->kind); i++) {
-		if (sources[i] == RSP)
-			return XP_SLED_IS_UNSAFE;
+	for (unsigned i = 0; i < count; i++) {
 		if (sources[i] >= 8)
 			append_byte(edit, 0x41);
 		append_byte(edit, PUSH + (sources[i] & 7));
 	}
-	append_branch(edit, sled, xp_sled_target(sled->kind));
-	while (edit->body_size < sled_size(sled->kind) - HEAD_SIZE)
-		append_byte(edit, NOP);
+	append_branch(edit, sled, event_stub(sled->kind));
+	edit->displaced = destination(sled, sled_size(sled->kind) - count);
 	return state;
 }
 
@@ -271,6 +299,7 @@ static uint8_t *emit(uint8_t *at, const uint8_t *bytes, size_t size)
 	emit(at, (const uint8_t[]){ __VA_ARGS__ }, sizeof((const uint8_t[]){ __VA_ARGS__ }))
 
 #define THROUGH_CALL 0x15
+#define THROUGH_SIZE 7
 #define THROUGH_JMP  0x25
 
 /* "notrack call *slot(%rip)" or the like jmp, so that a target needs no endbr64. */
@@ -287,15 +316,25 @@ static void emit_event_stub(uint8_t *at, const uint8_t *slots, enum xp_sled_kind
 {
 	unsigned count = operand_count(kind);
 
+	at = EMIT(at, 0x9c, 0x55, 0x48, 0x89, 0xe5); /* pushf; push %rbp; mov %rsp, %rbp */
 	for (unsigned i = 0; i < count; i++)
 		at = EMIT(at, PUSH + argument_registers[i]);
-	for (unsigned i = 0; i < count; i++)
-		at = EMIT(at, 0x48, 0x8b, (uint8_t)(0x44 | argument_registers[i] << 3), 0x24,
-			  (uint8_t)(8 * (2 * count - i)));
+	at = EMIT(at, 0x48, 0x83, 0xe4, 0xf0); /* and $-16, %rsp */
+	at = EMIT(at, 0x48, 0x8b, 0x7d, 16);   /* mov 16(%rbp), %rdi: the sled's end */
+	at = EMIT(at, 0x80, 0x7f, (uint8_t)-sled_size(kind), HEAD_LLVM_NOP & 0xff); /* cmpb */
+	for (unsigned i = 0; i < count; i++) /* mov N(%rbp), argument */
+		at = EMIT(at, 0x48, 0x8b, (uint8_t)(0x45 | argument_registers[i] << 3),
+			  (uint8_t)(16 + 8 * (count - i)));
+
+	at = EMIT(at, 0x74, THROUGH_SIZE + 2); /* je: the second call */
 	at = emit_through(at, THROUGH_CALL, slots, xp_sled_target(kind));
+	at = EMIT(at, 0xeb, THROUGH_SIZE); /* jmp: past it */
+	at = emit_through(at, THROUGH_CALL, slots, xp_sled_linked_target(kind));
+
+	at = EMIT(at, 0x48, 0x8d, 0x65, (uint8_t)(-8 * count)); /* lea -N(%rbp), %rsp */
 	for (unsigned i = count; i--;)
 		at = EMIT(at, POP + argument_registers[i]);
-	EMIT(at, 0xc2, (uint8_t)(RED_ZONE + 8 * count), 0);
+	EMIT(at, 0x5d, 0x9d, 0xc2, (uint8_t)(RED_ZONE + 8 * count), 0); /* pop %rbp; popf; ret $N */
 }
 
 static uint8_t *stub_at(uint8_t *code, unsigned stub)
@@ -310,12 +349,12 @@ static void encode_stubs(uint8_t *code, uint32_t slots_offset)
 	memset(code, 0xcc, XP_STUBS_MAX_SIZE);
 	for (enum xp_target target = 0; target < XP_TARGET_CUSTOM_EVENT; target++)
 		emit_through(stub_at(code, target), THROUGH_JMP, slots, target);
-	emit_event_stub(stub_at(code, XP_TARGET_CUSTOM_EVENT), slots, XP_SLED_CUSTOM_EVENT);
-	emit_event_stub(stub_at(code, XP_TARGET_TYPED_EVENT), slots, XP_SLED_TYPED_EVENT);
+	for (enum xp_sled_kind kind = XP_SLED_CUSTOM_EVENT; kind <= XP_SLED_TYPED_EVENT; kind++)
+		emit_event_stub(stub_at(code, event_stub(kind)), slots, kind);
 
 	for (unsigned condition = 0; condition < CONDITIONS; condition++) {
 		/* j<cc> 1f; ret $8; 1: */
-		uint8_t *at = EMIT(stub_at(code, XP_TARGET_COUNT + condition),
+		uint8_t *at = EMIT(stub_at(code, CONDITION_STUBS + condition),
 				   (uint8_t)(0x70 + condition), 3, 0xc2, 8, 0);
 
 		emit_through(at, THROUGH_JMP, slots, XP_TARGET_TAIL_KEEPING_FLAGS);

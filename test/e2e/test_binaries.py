@@ -189,3 +189,11 @@ def test_event_sleds_are_repaired(xp, clang, runtime):
     result = xp.trace(xp.compile("binaries/event_sleds.c", *flags, clang=clang, runtime=runtime))
     payloads = re.findall(r"first|second|third|payload", xp.tool("dump", result.file).stdout)
     assert (payloads, result.stderr) == (["first", "second"] * (clang > 14) + ["third"], "")
+
+
+@pytest.mark.cpu("x86_64", "aarch64")
+def test_llvms_runtime_takes_over_patched_sleds(xp):
+    program = xp.compile("binaries/own_handlers.cpp", clang=19, runtime=True)
+    result = xp.trace(program)
+    assert result.stdout == xp.run(program).stdout == "during\n2\n"
+    assert re.findall("before|during|after", xp.tool("dump", result.file).stdout) == ["before"]

@@ -142,23 +142,23 @@ static const struct example {
 	{ &x86, XP_SLED_EXIT, XP_SLED_EXIT, X86_EXIT, X86_PUSHED "jmp 0x1020; ", 0 },
 	{ &x86, XP_SLED_TAIL, XP_SLED_TAIL, X86_SLED "jmp *%rax",
 	  X86_PUSHED "callq 0x1040; jmpq *%rax; ", 0 },
-	/* Conditions 5 and 12 have the stubs 11 and 18. */
-	{ &x86, XP_SLED_TAIL, XP_SLED_TAIL, X86_SLED "jne .", X86_PUSHED "callq 0x1160; jne 0xb; ",
+	/* Conditions 5 and 12 have the stubs 9 and 16. */
+	{ &x86, XP_SLED_TAIL, XP_SLED_TAIL, X86_SLED "jne .", X86_PUSHED "callq 0x1120; jne 0xb; ",
 	  0 },
 	{ &x86, XP_SLED_TAIL, XP_SLED_TAIL, X86_SLED "nopl 8(%rax); jl .+0x200",
-	  X86_PUSHED "callq 0x1240; nopl 0x8(%rax); jl 0x20f; ", 0 },
+	  X86_PUSHED "callq 0x1200; nopl 0x8(%rax); jl 0x20f; ", 0 },
 	/* As LLVM's runtime leaves an exit that it has unpatched. */
 	{ &x86, XP_SLED_EXIT, XP_SLED_EXIT, ".byte 0xc3, 0xba, 7, 0, 0, 0; jmp .+0x200",
 	  X86_PUSHED "jmp 0x1020; ", 0 },
 	{ &x86, XP_SLED_CUSTOM_EVENT, XP_SLED_CUSTOM_EVENT,
 	  "jmp .+17; push %rdi; push %rsi; mov %rsi, %rdi; mov %rdi, %rsi; call .; pop %rsi; pop "
 	  "%rdi",
-	  "nop; leaq -0x80(%rsp), %rsp; pushq %rsi; pushq %rdi; callq 0x1080; nop; nop; nop; ", 0 },
+	  "nop; nop; nop; nop; leaq -0x80(%rsp), %rsp; pushq %rsi; pushq %rdi; callq 0x1280; ", 0 },
 	{ &x86, XP_SLED_TYPED_EVENT, XP_SLED_TYPED_EVENT,
 	  "jmp .+22; push %rdi; nopl 8(%rax); push %rdx; mov %r8, %rdi; mov %r15, %rdx; call .;"
 	  "pop %rdx; nop; pop %rdi",
-	  "nop; leaq -0x80(%rsp), %rsp; pushq %r8; pushq %rsi; pushq %r15; callq 0x10a0; "
-	  "nop; nop; nop; nop; nop; ",
+	  "nop; nop; nop; nop; nop; nop; leaq -0x80(%rsp), %rsp; "
+	  "pushq %r8; pushq %rsi; pushq %r15; callq 0x1300; ",
 	  0 },
 
 	{ &a64, XP_SLED_ENTRY, XP_SLED_ENTRY, A64_SLED, "b 0x10; " A64_CALL, 0 },
@@ -167,14 +167,14 @@ static const struct example {
 	{ &a64, XP_SLED_EXIT, XP_SLED_TAIL, A64_SLED "b .", "b 0x10; " A64_CALL "b 0x20; ", 0 },
 	{ &a64, XP_SLED_CUSTOM_EVENT, XP_SLED_CUSTOM_EVENT,
 	  "b .+24; stp x0, x1, [sp, #-16]!; mov x0, x1; mov x1, x0; bl .; ldp x0, x1, [sp], #16",
-	  "nop; stp x0, x1, [sp, #-0x10]!; mov x0, x1; ldr x1, [sp]; bl 0x1000; "
+	  "b 0x4; stp x0, x1, [sp, #-0x10]!; mov x0, x1; ldr x1, [sp]; bl 0x1000; "
 	  "ldp x0, x1, [sp], #0x10; ",
 	  0 },
 	{ &a64, XP_SLED_TYPED_EVENT, XP_SLED_TYPED_EVENT,
 	  "b .+36; stp x0, x1, [sp, #-32]!; str x2, [sp, #16]; mov x0, x8; mov x1, x0; mov x2, x1;"
 	  "bl .; ldr x2, [sp, #16]; ldp x0, x1, [sp], #32",
-	  "nop; stp x0, x1, [sp, #-0x20]!; str x2, [sp, #0x10]; mov x0, x8; ldr x1, [sp]; "
-	  "ldr x2, [sp, #0x8]; bl 0x1020; ldr x2, [sp, #0x10]; ldp x0, x1, [sp], #0x20; ",
+	  "b 0x4; stp x0, x1, [sp, #-0x20]!; str x2, [sp, #0x10]; mov x0, x8; ldr x1, [sp]; "
+	  "ldr x2, [sp, #0x8]; bl 0x1040; ldr x2, [sp, #0x10]; ldp x0, x1, [sp], #0x20; ",
 	  0 },
 
 	{ &arm, XP_SLED_ENTRY, XP_SLED_ENTRY, ARM_SLED "popeq {r4, pc}",
@@ -289,16 +289,17 @@ static const struct stub {
 	 */
 	{ &x86, 0x00, 7, "jmpq *%ds:0xff9(%rip); " },
 	{ &x86, 0x20, 7, "jmpq *%ds:0xfe1(%rip); " },
-	{ &x86, 0x160, 12, "jne 0x5; retq $0x8; jmpq *%ds:0xeac(%rip); " },
-	{ &x86, 0x80, 24,
-	  "pushq %rdi; pushq %rsi; movq 0x20(%rsp), %rdi; movq 0x18(%rsp), %rsi; "
-	  "callq *%ds:0xf8d(%rip); popq %rsi; popq %rdi; retq $0x90; " },
-	{ &x86, 0xa0, 31,
-	  "pushq %rdi; pushq %rsi; pushq %rdx; movq 0x30(%rsp), %rdi; movq 0x28(%rsp), %rsi; "
-	  "movq 0x20(%rsp), %rdx; callq *%ds:0xf6f(%rip); popq %rdx; popq %rsi; popq %rdi; "
-	  "retq $0x98; " },
-	{ &a64, 0x20, 20,
-	  "str x30, [sp, #-0x10]!; ldr x30, 0x1008; blr x30; ldr x30, [sp], #0x10; ret; " },
+	{ &x86, 0x120, 12, "jne 0x5; retq $0x8; jmpq *%ds:0xeec(%rip); " },
+	{ &x86, 0x300, 62,
+	  "pushfq; pushq %rbp; movq %rsp, %rbp; pushq %rdi; pushq %rsi; pushq %rdx; "
+	  "andq $-0x10, %rsp; movq 0x10(%rbp), %rdi; cmpb $0x66, -0x16(%rdi); "
+	  "movq 0x28(%rbp), %rdi; movq 0x20(%rbp), %rsi; movq 0x18(%rbp), %rdx; "
+	  "je 0x2b; callq *%ds:0xcff(%rip); jmp 0x32; callq *%ds:0xd06(%rip); "
+	  "leaq -0x18(%rbp), %rsp; popq %rdx; popq %rsi; popq %rdi; popq %rbp; popfq; retq "
+	  "$0x98; " },
+	{ &a64, 0x40, 36,
+	  "str x30, [sp, #-0x10]!; ldur w30, [x30, #-0x1c]; tbnz w30, #0x1f, 0x14; "
+	  "ldr x30, 0xfe8; b 0x18; ldr x30, 0xff8; blr x30; ldr x30, [sp], #0x10; ret; " },
 };
 
 START_TEST(encodes_stubs)

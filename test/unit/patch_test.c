@@ -224,6 +224,19 @@ START_TEST(writes_only_to_sleds_in_code)
 }
 END_TEST
 
+START_TEST(leaves_out_a_function_with_a_breakpoint_on_its_entry)
+{
+	uint8_t *entry = (uint8_t *)(uintptr_t)add_one;
+	void *page = (void *)((uintptr_t)entry & -(uintptr_t)getpagesize());
+
+	ck_assert_int_eq(mprotect(page, 1, PROT_READ | PROT_WRITE | PROT_EXEC), 0);
+	*entry = 0xcc;
+	open_self();
+	ck_assert_uint_eq(patch(WORD).unknown, BAD_SLEDS + 1);
+	ck_assert_str_eq(steps, "");
+}
+END_TEST
+
 static void take_protection(void *protection, const struct xp_mapping *mapping)
 {
 	*(int *)protection = mapping->protection;
@@ -303,6 +316,7 @@ void add_tests(TCase *tests)
 	tcase_add_test(tests, follows_new_targets);
 	tcase_add_test(tests, orders_stores_flushes_and_synchronisation);
 	tcase_add_test(tests, writes_only_to_sleds_in_code);
+	tcase_add_test(tests, leaves_out_a_function_with_a_breakpoint_on_its_entry);
 	tcase_add_test(tests, gives_pages_their_protection_back);
 	tcase_add_test(tests, switches_under_busy_threads);
 }
