@@ -8,6 +8,7 @@
  */
 #include "preload/modes/budget.h"
 
+#include "patcher/sys.h"
 #include "preload/clock.h"
 #include "preload/modes/census.h"
 #include "preload/modes/muting.h"
@@ -16,9 +17,9 @@
 #include "preload/stream.h"
 #include "preload/wishes.h"
 
+#include <sys/resource.h>
 #include <time.h>
 
-#define MILLION		1000000u
 #define EVENTS_PER_BILL 8192
 /* The account starts with the share of this much time, and holds at most that of the next. */
 #define ADVANCE_NS 20000000
@@ -34,10 +35,12 @@
 #define UNKNOWN_COST_PS	  50000
 /* How many more events a thread takes the detour for, to reach another module's sled. */
 #define LINGERING_EVENTS 64
+#define LONG_CALLS_MAX	 256
 
 struct instant {
 	uint64_t wall_ns;
 	uint64_t cpu_ns;
+	long waits; /* how often a thread has given up its CPU to wait */
 };
 
 static struct {
@@ -61,8 +64,25 @@ static int64_t share_of(uint64_t ns)
 
 static struct instant read_clocks(void)
 {
+	/* The kernel's struct rusage: two times, then counters. */
+	struct {
+		long unused[16];
+		long waits;
+		long preemptions;
+	} usage = { 0 };
+
+	XP_SYSCALL(SYS_getrusage, RUSAGE_SELF, &usage);
 	return (struct instant){ xp_clock_ns(CLOCK_MONOTONIC),
-				 xp_clock_ns(CLOCK_PROCESS_CPUTIME_ID) };
+				 xp_clock_ns(CLOCK_PROCESS_CPUTIME_ID), usage.waits };
+}
+
+/* That of all its CPUs; and time in which it waits by choice, but not for want of a CPU. */
+static uint64_t program_time(struct instant from, struct instant to)
+{
+	uint64_t wall_ns = to.wall_ns - from.wall_ns;
+	uint64_t cpu_ns = to.cpu_ns > from.cpu_ns ? to.cpu_ns - from.cpu_ns : 0;
+
+	return !cpu_ns || (to.waits != from.waits && wall_ns > cpu_ns) ? wall_ns : cpu_ns;
 }
 
 static void begin_bill(struct instant now)
@@ -121,21 +141,34 @@ static void choose(uint64_t cost_ns, uint64_t allowed_ns)
 	budget.doomed_count = xp_census_choose(&budget.census, &aim, budget.doomed);
 }
 
-/* Several busy threads make more time than passes; a waiting program makes as much. */
+/* A recursive function can make short calls inside one that is the top of the profile. */
+static void note_long_calls(const struct xp_thread *self, uint64_t own_ns, uint64_t wall_ns)
+{
+	uint64_t began = self->now - xp_clock_ns_to_ticks(wall_ns);
+
+	for (size_t i = 0; i < self->open.depth && i < LONG_CALLS_MAX; i++)
+		if (self->open.frames[i].entry_ticks <= began)
+			xp_census_note_open(&budget.census,
+					    (uint32_t)self->open.frames[i].function_id,
+					    own_ns * 1000);
+}
+
 static void settle(struct xp_thread *self)
 {
 	struct instant now = read_clocks();
-	uint64_t wall_ns = now.wall_ns - budget.since.wall_ns;
-	uint64_t cpu_ns = now.cpu_ns > budget.since.cpu_ns ? now.cpu_ns - budget.since.cpu_ns : 0;
-	uint64_t passed_ns = wall_ns > cpu_ns ? wall_ns : cpu_ns;
+	uint64_t passed_ns = program_time(budget.since, now);
 	uint64_t cost_ns = budget.events * budget.event_cost_ps / 1000;
-	int64_t allowed_ns = share_of(passed_ns > cost_ns ? passed_ns - cost_ns : 0);
+	uint64_t own_ns = passed_ns > cost_ns ? passed_ns - cost_ns : 0;
+	int64_t allowed_ns = share_of(own_ns);
 
 	budget.balance_ns += allowed_ns - (int64_t)cost_ns;
 	if (budget.balance_ns > share_of(SAVINGS_NS))
 		budget.balance_ns = share_of(SAVINGS_NS);
 	if (budget.balance_ns < 0) {
 		budget.balance_ns = 0;
+		note_long_calls(self,
+				own_ns > passed_ns / LARGEST_CUT ? own_ns : passed_ns / LARGEST_CUT,
+				now.wall_ns - budget.since.wall_ns);
 		choose(cost_ns, (uint64_t)allowed_ns);
 		self->stream.lingering = LINGERING_EVENTS;
 	}

@@ -66,6 +66,14 @@ void xp_census_count(struct xp_census *census, const uint64_t *records, size_t c
 	}
 }
 
+void xp_census_note_open(struct xp_census *census, uint32_t function_id, uint64_t ps)
+{
+	struct xp_census_row *row = row_of(census, function_id);
+
+	if (row && ps > row->open_ps)
+		row->open_ps = ps;
+}
+
 /*
  * Muting saves in proportion to the calls, and hides time in proportion to their length. Length
  * counts twice, which spares the top of the profile; the calls count, which spares the rare.
@@ -73,14 +81,15 @@ void xp_census_count(struct xp_census *census, const uint64_t *records, size_t c
  */
 static uint64_t urgency(const struct xp_census_row *row, const struct xp_census_aim *aim)
 {
+	if (row->calls < RARE_CALLS || !aim->may_mute(row->function_id))
+		return 0;
+
 	uint64_t taken_ps = row->ticks * aim->ps_per_tick;
 	uint64_t tracing_ps = row->inner_events * aim->event_cost_ps;
-	uint64_t own_ps = taken_ps > tracing_ps ? taken_ps - tracing_ps : 0;
+	uint64_t own_ps = (taken_ps > tracing_ps ? taken_ps - tracing_ps : 0) + row->open_ps;
 	uint64_t mean_ns = (own_ps / row->calls + 2 * aim->event_cost_ps) / 1000 + 1;
 
-	if (row->calls < RARE_CALLS || mean_ns > LONG_NS || !aim->may_mute(row->function_id))
-		return 0;
-	return ((uint64_t)row->calls << 34) / (mean_ns * mean_ns);
+	return mean_ns > LONG_NS ? 0 : ((uint64_t)row->calls << 34) / (mean_ns * mean_ns);
 }
 
 uint32_t xp_census_choose(const struct xp_census *census, const struct xp_census_aim *aim,

@@ -14,6 +14,7 @@ struct xp_census_row {
 	uint32_t calls;	       /* those that began and ended within one run of records */
 	uint64_t ticks;	       /* their total time */
 	uint64_t inner_events; /* the events whose cost is part of that time */
+	uint64_t open_ps;      /* for how long a call that spans such runs has been open */
 };
 
 /* All zero is empty. */
@@ -26,6 +27,8 @@ struct xp_census {
 
 /* Count a run of records that share their bases. */
 void xp_census_count(struct xp_census *census, const uint64_t *records, size_t count);
+/* A call of this function is still open, and has taken that much of the census's time. */
+void xp_census_note_open(struct xp_census *census, uint32_t function_id, uint64_t ps);
 void xp_census_clear(struct xp_census *census);
 
 struct xp_census_aim {

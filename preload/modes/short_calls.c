@@ -6,7 +6,8 @@
 #include "preload/modes/short_calls.h"
 
 /* Off the thread's own stack, a longer step than this may be a switch to another fibre. */
-#define FRAME_MAX 16384
+#define FRAME_MAX  16384
+#define BASE_WORDS 3
 
 struct pass {
 	struct xp_short_calls *rules;
@@ -16,17 +17,15 @@ struct pass {
 	uint64_t pause_end;
 
 	uint64_t *out;
+	struct xp_settled written;
 	const uint64_t *written_base;
 	uint64_t written_pauses;
-	/* Of the latest record written. No call is open below it, nor at it after an exit. */
-	uintptr_t written_stack;
-	bool wrote_entry;
 };
 
 static void write_words(struct pass *pass, const uint64_t *words, size_t count)
 {
 	while (count--)
-		*pass->out++ = *words++;
+		pass->out[pass->written.words++] = *words++;
 }
 
 static void write_pauses(struct pass *pass, uint64_t paused, uint64_t end)
@@ -41,13 +40,14 @@ static void write_pauses(struct pass *pass, uint64_t paused, uint64_t end)
 
 static void write_record(struct pass *pass, const struct xp_held_entry *event)
 {
-	if (event->base != pass->written_base)
-		write_words(pass, event->base, 1 + xp_note_words(*event->base));
+	if (event->base != pass->written_base) {
+		write_words(pass, event->base, BASE_WORDS);
+		pass->written.base_end = pass->written.words;
+	}
 	write_pauses(pass, event->paused, event->pause_end);
 	write_words(pass, event->record, event->words);
 	pass->written_base = event->base;
-	pass->written_stack = event->stack;
-	pass->wrote_entry = xp_word_kind(*event->record) == XP_KIND_ENTRY;
+	pass->written.ceiling = event->stack + (xp_word_kind(*event->record) != XP_KIND_ENTRY);
 }
 
 static void release_held(struct pass *pass)
@@ -93,14 +93,19 @@ static void drop_unwound(struct pass *pass, const struct xp_held_entry *event, b
 /* Is it certain that an entry at @stack neither ends a call nor switches stacks? */
 static bool only_nests(const struct pass *pass, uintptr_t stack)
 {
-	bool holds = pass->top > pass->rules->held;
-	uintptr_t outer = holds ? pass->top[-1].stack : pass->written_stack;
+	uintptr_t outer =
+		pass->top > pass->rules->held ? pass->top[-1].stack : pass->written.ceiling;
 
-	if (stack > outer || (stack == outer && (holds || pass->wrote_entry)))
+	if (stack >= outer)
 		return false;
-	if (is_own(pass, stack) != is_own(pass, outer))
-		return false;
-	return outer - stack <= FRAME_MAX || (is_own(pass, stack) && !pass->rules->has_inner_stack);
+	return outer - stack <= FRAME_MAX ||
+	       (is_own(pass, stack) && is_own(pass, outer) && !pass->rules->has_inner_stack);
+}
+
+static bool is_same_call(const struct xp_held_entry *entry, const struct xp_held_entry *exit)
+{
+	return entry->stack == exit->stack &&
+	       xp_record_id(*entry->record) == xp_record_id(*exit->record);
 }
 
 static bool is_note_of(const uint64_t *word, const uint64_t *end, enum xp_note_type type)
@@ -108,26 +113,15 @@ static bool is_note_of(const uint64_t *word, const uint64_t *end, enum xp_note_t
 	return word < end && xp_word_kind(*word) == XP_KIND_NOTE && xp_note_type(*word) == type;
 }
 
-/* Return: whether @event, an exit, has ended a short call. */
-static bool drop_call(struct pass *pass, const struct xp_held_entry *event)
+static bool ends_short_call(const struct pass *pass, const struct xp_held_entry *exit)
 {
-	if (pass->top == pass->rules->held)
-		return false;
-
-	const struct xp_held_entry *entry = pass->top - 1;
-
-	if (entry->stack != event->stack ||
-	    xp_record_id(*entry->record) != xp_record_id(*event->record) ||
-	    !is_short(pass, entry, event))
-		return false;
-	pass->top--;
-	return true;
+	return pass->top > pass->rules->held && is_same_call(pass->top - 1, exit) &&
+	       is_short(pass, pass->top - 1, exit);
 }
 
-static const uint64_t *take_record(struct pass *pass, const uint64_t *record, const uint64_t *end)
+static struct xp_held_entry decode(const struct pass *pass, const uint64_t *record)
 {
-	bool is_entry = xp_word_kind(*record) == XP_KIND_ENTRY;
-	struct xp_held_entry event = {
+	return (struct xp_held_entry){
 		.record = record,
 		.base = pass->base,
 		.stack = (uintptr_t)pass->base[2] + xp_record_stack(*record),
@@ -136,6 +130,12 @@ static const uint64_t *take_record(struct pass *pass, const uint64_t *record, co
 		.paused = pass->paused,
 		.pause_end = pass->pause_end,
 	};
+}
+
+static const uint64_t *take_record(struct pass *pass, const uint64_t *record, const uint64_t *end)
+{
+	bool is_entry = xp_word_kind(*record) == XP_KIND_ENTRY;
+	struct xp_held_entry event = decode(pass, record);
 
 	if (is_note_of(record + 1, end, XP_NOTE_ARGUMENT))
 		event.words += 1 + xp_note_words(record[1]);
@@ -144,8 +144,10 @@ static const uint64_t *take_record(struct pass *pass, const uint64_t *record, co
 
 	if (is_entry && only_nests(pass, event.stack)) {
 		*pass->top++ = event;
-	} else if (is_entry || is_note_of(record + 1, end, XP_NOTE_TRIGGER) ||
-		   !drop_call(pass, &event)) {
+	} else if (!is_entry && ends_short_call(pass, &event) &&
+		   !is_note_of(record + 1, end, XP_NOTE_TRIGGER)) {
+		pass->top--;
+	} else {
 		release_held(pass);
 		write_record(pass, &event);
 	}
@@ -170,45 +172,62 @@ static const uint64_t *take_note(struct pass *pass, const uint64_t *note)
 		write_words(pass, note, words);
 		/* A note can open calls, or pass the stack to a vfork child. */
 		if (xp_note_type(*note) == XP_NOTE_FRAMES || xp_note_type(*note) == XP_NOTE_GUEST)
-			pass->written_stack = 0;
+			pass->written.ceiling = 0;
 	}
 	return note + words;
 }
 
-/* Most calls are leaves. Return: the word after a run of short ones, all at one stack pointer. */
-static const uint64_t *skip_leaves(const struct pass *pass, const uint64_t *word,
-				   const uint64_t *end)
+/* The hot loop: calls a little deeper, and short returns. Return: the first other record. */
+static const uint64_t *take_plain_records(struct pass *pass, const uint64_t *word,
+					  const uint64_t *end)
 {
-	const uint64_t ticks_and_kind = (uint64_t)(XP_TICKS_SPAN - 1) << XP_TICKS_SHIFT | 3;
-	const uint64_t *first = word;
+	const struct xp_held_entry *const bottom = pass->rules->held;
+	const uintptr_t bottom_ceiling = pass->written.ceiling;
+	const uint64_t limit = pass->rules->limit_ticks;
+	struct xp_held_entry *top = pass->top;
 
-	for (; end - word > 2; word += 2) {
-		if (xp_word_kind(word[0]) != XP_KIND_ENTRY ||
-		    xp_word_kind(word[1]) < XP_KIND_EXIT || xp_word_kind(word[2]) == XP_KIND_NOTE ||
-		    (word[0] ^ word[1]) & ~ticks_and_kind || (word[0] ^ *first) >> XP_STACK_SHIFT ||
-		    xp_record_ticks(word[1]) - xp_record_ticks(word[0]) >= pass->rules->limit_ticks)
-			break;
+	for (; word + 1 < end && xp_word_kind(word[1]) != XP_KIND_NOTE; word++) {
+		struct xp_held_entry event = decode(pass, word);
+
+		if (xp_word_kind(*word) == XP_KIND_ENTRY) {
+			if ((top > bottom ? top[-1].stack : bottom_ceiling) - event.stack - 1 >=
+			    FRAME_MAX)
+				break;
+			*top++ = event;
+		} else {
+			if (top == bottom || !is_same_call(top - 1, &event) ||
+			    event.ticks - top[-1].ticks >= limit)
+				break;
+			top--;
+		}
 	}
-	if (word != first && only_nests(pass, (uintptr_t)pass->base[2] + xp_record_stack(*first)))
-		return word;
-	return first;
+	pass->top = top;
+	return word;
 }
 
 size_t xp_short_calls_drop(struct xp_short_calls *rules, uint64_t *out, const uint64_t *words,
 			   size_t count)
 {
-	static const uint64_t no_base[3];
-	struct pass pass = { .rules = rules, .top = rules->held, .base = no_base, .out = out };
+	struct xp_settled *settled = &rules->settled;
+	const uint64_t *base = settled->base_end ? words + settled->base_end - BASE_WORDS : NULL;
+	struct pass pass = {
+		.rules = rules,
+		.top = rules->held,
+		.base = base,
+		.out = out,
+		.written = *settled,
+		.written_base = base,
+	};
 	const uint64_t *end = words + count;
 
-	pass.written_base = no_base;
-	while (words < end) {
+	for (words += settled->words; words < end;) {
 		if (xp_word_kind(*words) == XP_KIND_NOTE)
 			words = take_note(&pass, words);
 		else
-			words = take_record(&pass, skip_leaves(&pass, words, end), end);
+			words = take_record(&pass, take_plain_records(&pass, words, end), end);
 	}
+	*settled = pass.written;
 	release_held(&pass);
 	write_pauses(&pass, pass.paused, pass.pause_end);
-	return (size_t)(pass.out - out);
+	return pass.written.words;
 }

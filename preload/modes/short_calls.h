@@ -15,6 +15,13 @@ struct xp_held_entry {
 	uint64_t pause_end; /* of the latest of those */
 };
 
+/* The words at the start of a block that a later pass would leave as they are. */
+struct xp_settled {
+	size_t words;
+	size_t base_end;   /* where the last base among them ends; 0 if there is none */
+	uintptr_t ceiling; /* no call is open below this stack pointer */
+};
+
 struct xp_short_calls {
 	uint64_t limit_ticks;
 	const struct xp_open_frames *thread; /* for its stacks' bounds */
@@ -22,13 +29,17 @@ struct xp_short_calls {
 	bool (*has_exits)(uint32_t function_id);
 	/* Room for an entry per word. */
 	struct xp_held_entry *held;
+	/* Zero it for a new block. */
+	struct xp_settled settled;
 	/* Set once another stack is known to lie inside the thread's own. */
 	bool has_inner_stack;
 };
 
 /*
  * Copy @count words, less the calls that are shorter than the limit and whose absence changes
- * nothing else in a replay. Return: how many words are left, never more than before.
+ * nothing else in a replay. The settled words must be in @out already.
+ *
+ * Return: how many words are left, never more than before.
  */
 size_t xp_short_calls_drop(struct xp_short_calls *rules, uint64_t *out, const uint64_t *words,
 			   size_t count);

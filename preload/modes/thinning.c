@@ -67,20 +67,27 @@ bool xp_thin_block(struct xp_thread *thread)
 	if (!prepare(thread, size))
 		return false;
 
-	struct xp_block *spare = thread->thinning.spare;
-	struct xp_block head = *block;
-	size_t kept = xp_short_calls_drop(&thread->thinning.rules, spare->words, block->words,
-					  stream->used);
+	struct xp_thinning *thinning = &thread->thinning;
 
-	head.chunk = xp_chunk_make(XP_CHUNK_LIVE, (uint32_t)thread->thinning.size);
+	if (thinning->generation != block->generation)
+		thinning->rules.settled = (struct xp_settled){ 0 };
+
+	struct xp_block *spare = thinning->spare;
+	struct xp_block head = *block;
+	size_t same = thinning->rules.settled.words;
+	size_t kept =
+		xp_short_calls_drop(&thinning->rules, spare->words, block->words, stream->used);
+
+	head.chunk = xp_chunk_make(XP_CHUNK_LIVE, (uint32_t)thinning->size);
 	head.generation = 0;
 	*spare = head;
 	spare->words[kept] = 0;
 	__atomic_store_n(&spare->generation, block->generation, __ATOMIC_RELEASE);
 
 	xp_block_retire(block);
-	memcpy(block->words, spare->words, kept * sizeof(*block->words));
+	memcpy(block->words + same, spare->words + same, (kept - same) * sizeof(*block->words));
 	xp_block_start(thread, block, size, kept);
 	xp_block_retire(spare);
+	thinning->generation = block->generation;
 	return true;
 }

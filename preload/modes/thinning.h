@@ -10,7 +10,8 @@ struct xp_thread;
 struct xp_thinning {
 	struct xp_short_calls rules;
 	struct xp_block *spare;
-	size_t size; /* of the blocks that there is room for */
+	size_t size;	     /* of the blocks that there is room for */
+	uint32_t generation; /* of the block that was thinned last */
 };
 
 /*
