@@ -15,7 +15,8 @@ endfunction()
 find_library(XP_BSD_ARCHIVE libbsd.a REQUIRED)
 xp_hidden_archive(xp_bsd "${XP_BSD_ARCHIVE}")
 
-add_library(xp_options STATIC option_lexer.c option_parser.c option_table.c option_value.c options.c)
+add_library(xp_options STATIC
+  options/lexer.c options/parser.c options/table.c options/value.c options.c)
 target_link_libraries(xp_options PUBLIC xp_syntax xp_sys xp_bsd)
 
 find_library(XP_IBERTY_ARCHIVE libiberty.a)
@@ -32,7 +33,7 @@ endif()
 add_library(xp_selection STATIC selection.c)
 target_link_libraries(xp_selection PUBLIC xp_options xp_demangler)
 
-add_library(xp_control_protocol STATIC control_protocol.c)
+add_library(xp_control_protocol STATIC control/protocol.c)
 
 # These can run between a sled and xp_cpu_call.
 set(before_vectors_are_saved events.c gate.c lock.c process.c signals.c strings.c thread.c)
@@ -51,9 +52,11 @@ add_custom_command(
 add_library(xray_preload SHARED exports.map ${before_vectors_are_saved}
   block.c
   clock.c
-  control.c
-  control_reply.c
-  control_server.c
+  control/control.c
+  control/program_requests.c
+  control/reply.c
+  control/server.c
+  control/steering.c
   descriptor.c
   family.c
   fork.c
@@ -65,13 +68,11 @@ add_library(xray_preload SHARED exports.map ${before_vectors_are_saved}
   open_frames.c
   output.c
   process_chunk.c
-  program_requests.c
   readable.c
   say.c
   session.c
   stack_bounds.c
   start.c
-  steering.c
   storage.c
   stream.c
   stream_life.c

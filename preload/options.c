@@ -1,7 +1,7 @@
 #include "preload/options.h"
 
-#include "preload/option_parser.h"
-#include "preload/option_value.h"
+#include "preload/options/parser.h"
+#include "preload/options/value.h"
 #include "preload/units.h"
 
 static const char mode_names[][8] = { "stream", "ring", "profile" };

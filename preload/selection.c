@@ -4,7 +4,7 @@
 #include "preload/cxx_name.h"
 #include "preload/demangler.h"
 #include "preload/glob.h"
-#include "preload/option_parser.h"
+#include "preload/options/parser.h"
 #include "preload/suggest.h"
 #include "preload/text.h"
 

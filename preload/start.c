@@ -1,12 +1,12 @@
 #include "preload/start.h"
 
-#include "preload/control.h"
+#include "preload/control/control.h"
+#include "preload/control/steering.h"
 #include "preload/loaded.h"
 #include "preload/process.h"
 #include "preload/say.h"
 #include "preload/session.h"
 #include "preload/stack_bounds.h"
-#include "preload/steering.h"
 #include "preload/thread.h"
 
 #include <errno.h>

@@ -5,7 +5,7 @@
 #include "cli/launch/results.h"
 #include "cli/support/memory.h"
 #include "cli/support/message.h"
-#include "preload/option_table.h"
+#include "preload/options/table.h"
 
 #include <poll.h>
 #include <signal.h>

@@ -1,7 +1,7 @@
 #include "cli/launch/option_flags.h"
 
 #include "cli/support/memory.h"
-#include "preload/option_value.h"
+#include "preload/options/value.h"
 
 #include <stdlib.h>
 #include <unistd.h>

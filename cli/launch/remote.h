@@ -1,8 +1,8 @@
-/* The client's end of the control socket; see preload/control_protocol.h. */
+/* The client's end of the control socket; see preload/control/protocol.h. */
 #ifndef XP_CLI_LAUNCH_REMOTE_H
 #define XP_CLI_LAUNCH_REMOTE_H
 
-#include "preload/control_protocol.h"
+#include "preload/control/protocol.h"
 
 #include <stdbool.h>
 #include <sys/types.h>

@@ -1,6 +1,6 @@
 #include "cli/command.h"
 #include "cli/manual/manual.h"
-#include "preload/option_table.h"
+#include "preload/options/table.h"
 
 /* Text for roff, in which what a reader copies from the page is what the shell needs. */
 static void put_span(FILE *out, struct xp_span text)

@@ -1,5 +1,5 @@
 #include "cli/manual/manual.h"
-#include "preload/option_table.h"
+#include "preload/options/table.h"
 
 static void put_row(FILE *out, const struct xp_option *option)
 {

@@ -99,6 +99,18 @@ def test_start_and_stop(xp):
     server.end()
 
 
+@pytest.mark.parametrize("mode", ["ring", "profile"])
+def test_a_snapshot_is_saved_while_tracing_goes_on(xp, mode):
+    server = Server(xp)
+    server.ctl("start", "--mode", mode, "-o", "a.xray")
+    server.ask("work")
+    snapshot = server.ctl("snapshot").stdout.strip()
+    assert snapshot.startswith(f"{xp.dir}/a.xray.snap")
+    assert xp.calls(snapshot)[REQUEST] >= 100
+    assert (server.status()["state"], server.status()["mode"]) == ("tracing", mode)
+    server.end()
+
+
 def test_a_refused_start_is_told_to_the_client_and_changes_nothing(xp):
     server = Server(xp)
     assert "clock" in server.ctl("start", "clock=slow", status=2).stderr

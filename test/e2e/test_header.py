@@ -25,6 +25,13 @@ def test_steers_with_the_library_and_is_idle_without(xp, flags):
     assert "half way" in listing and "too early" not in listing
 
 
+def test_takes_a_snapshot(xp):
+    program = xp.compile("self_steering.c", "-funwind-tables")
+    assert xp.run(program, "file=a.xray", "snapshot", options="mode=ring").stdout == PRESENT
+    (snapshot,) = xp.dir.glob("a.xray.snap*")
+    assert +xp.calls(snapshot) == {"main/work": 2}
+
+
 def test_a_bad_start_says_why(xp):
     result = xp.run(xp.compile("self_steering.c"), "clock=slow", options="")
     assert result.stdout == "-1 -1 -1 -1 -1 1\n"

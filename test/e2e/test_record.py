@@ -40,6 +40,18 @@ def test_every_process_of_the_run_gets_a_file_here(xp, program):
     assert len(names) == 4 and {"a.xray", "a.xray.old"} < set(names)
 
 
+def test_lists_snapshots_but_reads_the_ring_alone(xp, program):
+    result = record(xp, "--mode", "ring", "--trigger", "handle_*>1ns", "-o", "a.xray", program)
+    assert "wrote a.xray.snap" in result.stderr
+    assert result.stderr.endswith("xray-trace report a.xray\n")
+
+
+def test_finds_a_log_in_llvms_format(xp, program):
+    result = record(xp, "--xray-mode", "xray-basic", program)
+    (log,) = xp.dir.glob("xray-log.selected.*")
+    assert f"xray-trace report --instr-map {program} {log.name}" in result.stderr
+
+
 def test_llvms_runtime_survives_the_flags(xp):
     program = xp.compile("selected.cpp", runtime=True)
     flags = ["--filter", "db::get(int, char), it's", "--patch-premain", "OFF", "-o", "a b:c.xray"]

@@ -1,5 +1,5 @@
 /* A control request, arriving in two pieces. Option text has a fuzzer of its own. */
-#include "preload/control_protocol.h"
+#include "preload/control/protocol.h"
 
 #include <stdint.h>
 #include <stdlib.h>

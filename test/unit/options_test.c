@@ -1,5 +1,5 @@
-#include "preload/option_table.h"
-#include "preload/option_value.h"
+#include "preload/options/table.h"
+#include "preload/options/value.h"
 #include "preload/text.h"
 #include "test/unit/suite.h"
 

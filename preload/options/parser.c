@@ -1,8 +1,8 @@
-#include "preload/option_parser.h"
+#include "preload/options/parser.h"
 
 #include "patcher/sys.h"
-#include "preload/option_lexer.h"
-#include "preload/option_value.h"
+#include "preload/options/lexer.h"
+#include "preload/options/value.h"
 #include "preload/suggest.h"
 #include "preload/text.h"
 

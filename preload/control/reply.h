@@ -2,7 +2,7 @@
 #ifndef XP_PRELOAD_CONTROL_REPLY_H
 #define XP_PRELOAD_CONTROL_REPLY_H
 
-#include "preload/control_protocol.h"
+#include "preload/control/protocol.h"
 
 #include <stdbool.h>
 

@@ -3,8 +3,8 @@
  *
  * Context: any thread, outside the gate. May change errno. A false return has been explained.
  */
-#ifndef XP_PRELOAD_STEERING_H
-#define XP_PRELOAD_STEERING_H
+#ifndef XP_PRELOAD_CONTROL_STEERING_H
+#define XP_PRELOAD_CONTROL_STEERING_H
 
 #include "preload/options.h"
 

@@ -1,8 +1,8 @@
 /* Applies the text of one variable, and the files it includes, to struct xp_options. */
-#ifndef XP_PRELOAD_OPTION_PARSER_H
-#define XP_PRELOAD_OPTION_PARSER_H
+#ifndef XP_PRELOAD_OPTIONS_PARSER_H
+#define XP_PRELOAD_OPTIONS_PARSER_H
 
-#include "preload/option_table.h"
+#include "preload/options/table.h"
 
 bool xp_options_parse_table(struct xp_options *options, const struct xp_option_table *table,
 			    const char *text, xp_options_say *say, void *context);

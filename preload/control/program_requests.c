@@ -1,8 +1,8 @@
-/* The library's side of include/xray_preload.h. */
+/* The library's side of preload/include/xray_preload.h. */
+#include "preload/control/steering.h"
 #include "preload/events.h"
 #include "preload/session.h"
 #include "preload/start.h"
-#include "preload/steering.h"
 
 #include <errno.h>
 #include <string.h>

@@ -1,6 +1,6 @@
 /* Splits option text into names and values. docs/options.md has the grammar. */
-#ifndef XP_PRELOAD_OPTION_LEXER_H
-#define XP_PRELOAD_OPTION_LEXER_H
+#ifndef XP_PRELOAD_OPTIONS_LEXER_H
+#define XP_PRELOAD_OPTIONS_LEXER_H
 
 #include "preload/span.h"
 

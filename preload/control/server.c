@@ -1,9 +1,9 @@
-#include "preload/control_server.h"
+#include "preload/control/server.h"
 
-#include "preload/control_reply.h"
+#include "preload/control/reply.h"
+#include "preload/control/steering.h"
 #include "preload/descriptor.h"
 #include "preload/session.h"
-#include "preload/steering.h"
 #include "preload/text.h"
 #include "trampolines/cpu.h"
 

@@ -1,4 +1,4 @@
-#include "preload/control_protocol.h"
+#include "preload/control/protocol.h"
 
 #include "preload/span.h"
 

@@ -1,4 +1,4 @@
-#include "preload/option_value.h"
+#include "preload/options/value.h"
 
 #include "preload/text.h"
 #include "preload/units.h"

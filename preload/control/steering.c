@@ -1,4 +1,4 @@
-#include "preload/steering.h"
+#include "preload/control/steering.h"
 
 #include "patcher/sys.h"
 #include "preload/say.h"

@@ -1,4 +1,4 @@
-#include "preload/option_table.h"
+#include "preload/options/table.h"
 
 #include <stddef.h>
 

@@ -1,4 +1,4 @@
-#include "preload/option_lexer.h"
+#include "preload/options/lexer.h"
 
 /* Word processors and chat programs curl the quotes of a pasted command. */
 static const struct quote {

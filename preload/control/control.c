@@ -1,6 +1,6 @@
-#include "preload/control.h"
+#include "preload/control/control.h"
 
-#include "preload/control_server.h"
+#include "preload/control/server.h"
 #include "preload/say.h"
 #include "preload/session.h"
 

@@ -1,6 +1,6 @@
 /* The description of every option, for the parser, help=1, "xray-trace record" and the manual. */
-#ifndef XP_PRELOAD_OPTION_TABLE_H
-#define XP_PRELOAD_OPTION_TABLE_H
+#ifndef XP_PRELOAD_OPTIONS_TABLE_H
+#define XP_PRELOAD_OPTIONS_TABLE_H
 
 #include "preload/options.h"
 #include "preload/span.h"

@@ -1,10 +1,10 @@
-#include "preload/control_reply.h"
+#include "preload/control/reply.h"
 
+#include "preload/control/steering.h"
 #include "preload/modules.h"
 #include "preload/output.h"
 #include "preload/say.h"
 #include "preload/session.h"
-#include "preload/steering.h"
 #include "preload/text.h"
 #include "preload/wishes.h"
 

@@ -1,8 +1,8 @@
 /* From the text of one option's value to its field. */
-#ifndef XP_PRELOAD_OPTION_VALUE_H
-#define XP_PRELOAD_OPTION_VALUE_H
+#ifndef XP_PRELOAD_OPTIONS_VALUE_H
+#define XP_PRELOAD_OPTIONS_VALUE_H
 
-#include "preload/option_table.h"
+#include "preload/options/table.h"
 
 #define XP_OPTION_PROBLEM_MAX 160
 
