@@ -269,6 +269,7 @@ static void judge(struct xp_change *change, const struct xp_comparison *comparis
 	if (a->partial || b->partial)
 		change->sure_ns = 0;
 	change->noise_ns = fabs(change->change_ns - change->sure_ns) + margin_ns;
+	change->suspect = fabs(change->sure_ns) > margin_ns / 2;
 	if (fabs(change->sure_ns) > margin_ns)
 		change->verdict = change->sure_ns > 0 ? XP_VERDICT_SLOWER : XP_VERDICT_FASTER;
 	else if (!a->partial && !b->partial &&
@@ -276,18 +277,22 @@ static void judge(struct xp_change *change, const struct xp_comparison *comparis
 		change->verdict = XP_VERDICT_CALLS;
 }
 
+static int rank_of(const struct xp_change *change)
+{
+	if (change->verdict >= XP_VERDICT_SLOWER)
+		return 3;
+	return change->suspect ? 2 : change->verdict == XP_VERDICT_CALLS;
+}
+
 static int weightiest_first(const void *left, const void *right)
 {
 	const struct xp_change *a = left, *b = right;
-	bool real = a->verdict >= XP_VERDICT_SLOWER;
 
-	if (real != (b->verdict >= XP_VERDICT_SLOWER))
-		return real ? -1 : 1;
-	/* Where nothing is certain, what stalls do not explain is the likeliest to be real. */
-	return (real ? 0 : XP_FALLING(a->verdict, b->verdict))	     ?:
-	       (real ? 0 : XP_FALLING(fabs(a->sure_ns), fabs(b->sure_ns))) ?:
-	       XP_FALLING(fabs(a->change_ns), fabs(b->change_ns))	     ?:
-								       strcmp(a->name, b->name);
+	if (rank_of(a) != rank_of(b))
+		return rank_of(b) - rank_of(a);
+	if (fabs(a->sure_ns) != fabs(b->sure_ns))
+		return XP_FALLING(fabs(a->sure_ns), fabs(b->sure_ns));
+	return XP_FALLING(fabs(a->change_ns), fabs(b->change_ns)) ?: strcmp(a->name, b->name);
 }
 
 void xp_compare(struct xp_comparison *comparison, const struct xp_runs sides[XP_SIDES])

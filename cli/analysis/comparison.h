@@ -31,6 +31,7 @@ struct xp_change {
 	double noise_ns;	       /* a change no larger than this proves nothing */
 	double sure_ns; /* the part of the change that stalls and drift do not explain */
 	enum xp_verdict verdict;
+	bool suspect; /* sure_ns is at least half of what it would take */
 };
 
 struct xp_comparison {

@@ -33,9 +33,10 @@ static int worst_first(const void *left, const void *right)
 	/* Of a snapshot's triggers, the latest is its own. */
 	if (triggers && a->call.end_ns != b->call.end_ns)
 		return XP_FALLING(a->call.end_ns, b->call.end_ns);
-	return XP_FALLING(a->call.flags & XP_CALL_TRIGGER, b->call.flags & XP_CALL_TRIGGER)	   ?:
-	       XP_FALLING(a->pick.net_ns, b->pick.net_ns)					   ?:
-				   XP_RISING(a->call.start_ns, b->call.start_ns);
+	if ((a->call.flags ^ b->call.flags) & XP_CALL_TRIGGER)
+		return a->call.flags & XP_CALL_TRIGGER ? -1 : 1;
+	return XP_FALLING(a->pick.net_ns, b->pick.net_ns)
+		       ?: XP_RISING(a->call.start_ns, b->call.start_ns);
 }
 
 static void keep_worst(struct search *search)

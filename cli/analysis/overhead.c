@@ -18,7 +18,7 @@ struct xp_overhead xp_overhead_of(const struct xp_input *input)
 
 		if (!xp_selection_has_thread(input->selection, thread))
 			continue;
-		overhead.threads++;
+		overhead.threads += thread->merged;
 		overhead.events += thread->events;
 		overhead.span_ns += thread->last_ns - MIN(thread->first_ns, thread->last_ns);
 		overhead.pause_ns += thread->pause_ns;

@@ -1,6 +1,7 @@
 /* xray-trace slow: which calls were slowest, and what did they do that a typical one does not? */
 #include "cli/commands/commands.h"
 #include "cli/input/names.h"
+#include "cli/input/selection.h"
 #include "cli/print/explanation.h"
 #include "cli/print/words.h"
 #include "cli/support/human.h"
@@ -122,11 +123,9 @@ static int explain_none(struct xp_input *input, const char *globs)
 		return xp_usage_error("no call in this trace set off a snapshot, so name the "
 				      "function: xray-trace slow GLOB TRACE");
 	xp_table_end(xp_table_begin(stdout, xp_format_chosen, columns, XP_COUNT_OF(columns)));
-	if (input->trace->events)
-		xp_inform(
-			"no calls: no function that '%s' matches was entered in the selected part "
-			"of the trace",
-			globs);
+	if (input->trace->events && !xp_selection_narrows(input->selection))
+		xp_inform("no calls: no function that '%s' matches was entered in this trace",
+			  globs);
 	else
 		xp_input_explain_empty(input);
 	return XP_EXIT_DONE;

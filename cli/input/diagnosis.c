@@ -107,8 +107,7 @@ void xp_input_explain_empty(struct xp_input *input)
 	} else if (selection->since_ns > duration) {
 		xp_inform("no calls: --since is past the end of the trace, which lasts %s",
 			  xp_human_time(duration).text);
-	} else if (by_thread || selection->functions || selection->min_duration_ns ||
-		   xp_selection_has_window(selection)) {
+	} else if (xp_selection_narrows(selection)) {
 		xp_inform("no calls: none passes%s%s%s%s%s%s%s",
 			  selection->pids.count ? " --pid" : "",
 			  selection->threads.count ? " --thread" : "",

@@ -31,4 +31,10 @@ static inline bool xp_selection_has_window(const struct xp_selection *selection)
 	return selection->since_ns || selection->until_ns != UINT64_MAX;
 }
 
+static inline bool xp_selection_narrows(const struct xp_selection *selection)
+{
+	return selection->threads.count || selection->pids.count || selection->functions ||
+	       selection->min_duration_ns || xp_selection_has_window(selection);
+}
+
 #endif

@@ -57,6 +57,7 @@ void xp_endings_add(struct xp_endings *endings, const struct xp_step *step)
 		return;
 	}
 	append(last, step);
+	ending->last_ns = xp_step_ns(step);
 	ending->calls += counts_as_call(step);
 	if (ending->calls <= endings->calls)
 		return;
@@ -155,15 +156,13 @@ static int earliest_first(const void *left, const void *right)
 
 void xp_endings_print(struct xp_endings *endings, struct xp_listing *listing)
 {
-	const struct xp_trace *trace = listing->input->trace;
 	size_t count = 0;
 
 	for (uint32_t i = 0; i < endings->capacity; i++) {
 		if (!endings->threads[i].last.count && !endings->threads[i].open.count)
 			continue;
 		endings->threads[count] = endings->threads[i];
-		endings->threads[count].thread = i;
-		endings->threads[count++].last_ns = trace->threads[i].last_ns;
+		endings->threads[count++].thread = i;
 	}
 	if (count)
 		qsort(endings->threads, count, sizeof(*endings->threads), earliest_first);

@@ -32,11 +32,7 @@ void xp_listing_begin(struct xp_listing *listing, struct xp_input *input, bool w
 
 static uint64_t time_of(const struct xp_listing *listing, const struct xp_step *step)
 {
-	uint64_t ns = step->kind == XP_STEP_NOTE    ? step->note.ns
-		      : step->kind == XP_STEP_ENTER ? step->call.start_ns
-						    : step->call.end_ns;
-
-	return xp_since_start(listing->input->trace, ns);
+	return xp_since_start(listing->input->trace, xp_step_ns(step));
 }
 
 static const char *event_of(const struct xp_step *step)

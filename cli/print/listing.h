@@ -24,6 +24,13 @@ struct xp_step {
 	char *content; /* a note's xp_note_content(), allocated */
 };
 
+static inline uint64_t xp_step_ns(const struct xp_step *step)
+{
+	if (step->kind == XP_STEP_NOTE)
+		return step->note.ns;
+	return step->kind == XP_STEP_ENTER ? step->call.start_ns : step->call.end_ns;
+}
+
 struct xp_listing {
 	struct xp_input *input;
 	bool with_threads; /* text has a column for the thread */

@@ -1,4 +1,4 @@
-"""Made-up runs that the tests of convert and view share."""
+"""Made-up runs that the tests of the reading commands share."""
 
 import random
 

@@ -24,7 +24,8 @@ BLOCK_WORDS = 16384
 
 ENTRY, EXIT, TAIL = 1, 2, 3
 BASE, PAUSE, LOST, FRAMES, STACK, ARGUMENT, CUSTOM_EVENT, TYPED_EVENT, MARK = range(1, 10)
-PROCESS_CHUNK, MODULE_CHUNK, BLOCK_CHUNK, PROFILE_CHUNK = 1, 2, 3, 6
+BACKTRACE, TRIGGER = 10, 11
+PROCESS_CHUNK, MODULE_CHUNK, BLOCK_CHUNK, PROFILE_CHUNK, MUTED_CHUNK = 1, 2, 3, 6, 7
 STREAM_MODE, PROFILE_MODE = 0, 2
 
 
@@ -98,6 +99,11 @@ class Thread:
     def leaf(self, name: str, ns: int) -> None:
         with self.call(name):
             self.work(ns)
+
+    def pause(self, ns: int) -> None:
+        """The tracer holds the thread up."""
+        self.work(ns)
+        self.note(PAUSE, 0, ns)
 
     def inherit(self, *names: str) -> None:
         """Calls that were open before the trace began."""
@@ -185,7 +191,9 @@ class Trace:
         self.pid = pid
         self.calls: list[Call] = []
         self.threads: list[Thread] = []
-        self.lost_events = 0
+        self.lost_events = self.event_cost_ps = self.fault = 0
+        self.ended = True
+        self.muted: dict[str, int] = {}
         self._ids: dict[str, int] = {}
 
     def thread(self, name: str = "app") -> Thread:
@@ -201,6 +209,9 @@ class Trace:
             for call in thread.open:
                 call.end = thread.now
         body = self._process_chunk() + self._module_chunk()
+        for name, ns in self.muted.items():
+            muted = struct.pack("<Q3I", START_NS + ns, self.pid, 1, self.function_id(name))
+            body += chunk(MUTED_CHUNK, muted)
         for number, thread in enumerate(self.threads, 1):
             body += thread.profile_chunk(number) if profile else b"".join(thread.chunks(number))
         path.write_bytes(self._header(PROFILE_MODE if profile else STREAM_MODE, len(body)) + body)
@@ -211,7 +222,7 @@ class Trace:
         header = struct.pack("<8sIIHBBI", b"\x89XRAY\r\n\x1a", 1, 256, 62, 2, mode, self.pid)
         header += struct.pack("<4Q", START_NS, START_NS, 1_700_000_000 * 10**9, 0)
         header += struct.pack("<4Q", 1 << 40, self.lost_events, end, 256 + body_size)
-        header += struct.pack("<3I", 1, 0, len(self.threads))
+        header += struct.pack("<4I", self.ended, self.fault, len(self.threads), self.event_cost_ps)
         return header.ljust(256, b"\0")
 
     def _process_chunk(self) -> bytes:

@@ -25,6 +25,11 @@ if(NOT CMAKE_CROSSCOMPILING)
   target_compile_definitions(encoder_test PRIVATE XP_LLVM_BIN="${llvm_bin}")
 endif()
 
+if(TARGET xp_cli)
+  xp_unit_test(histogram xp_cli)
+  xp_unit_test(wording xp_cli)
+endif()
+
 xp_unit_test(glob xp_syntax)
 xp_unit_test(options xp_options)
 xp_unit_test(selection xp_selection)

@@ -1,0 +1,112 @@
+"""Demangling, source lines, and the debug files of stripped programs."""
+
+import re
+import shutil
+
+import pytest
+from synthetic import Trace
+from target import find_source, need
+
+pytestmark = pytest.mark.host_only
+
+QUICK = 100, 0
+
+
+def names_of(xp, *arguments):
+    return {row["function"] for row in xp.json("report", *arguments)}
+
+
+def build(xp, *flags):
+    return xp.compile("slow_server.c", "-g", "-Wl,--build-id", *flags)
+
+
+def record_stripped(xp, program):
+    """Leaves the program as "app", and its debug file as "kept/anything"."""
+    (xp.dir / "kept").mkdir()
+    xp.host(need("objcopy"), "--only-keep-debug", program, "kept/anything")
+    xp.host(need("strip"), "-o", "app", program)
+    return xp.trace(xp.dir / "app", *QUICK).file
+
+
+@pytest.mark.parametrize(
+    ("symbol", "name"),
+    [
+        ("_ZNK2db5Table4findEPKc", "db::Table::find(char const*) const"),
+        ("_ZN4core3fmt5write17h0123456789abcdefE", "core::fmt::write"),
+        ("_RNvNtCs1234_7mycrate3foo3bar", "mycrate::foo::bar"),
+        ("_Znonsense", "_Znonsense"),
+        ("i", "i"),
+        ("", "app+0x1040"),
+    ],
+)
+def test_demangling(xp, symbol, name):
+    trace = Trace()
+    trace.thread().leaf(symbol, 1)
+    path = trace.write(xp.dir / "t.xray")
+    assert names_of(xp, path) == {name}
+    assert names_of(xp, path, "--no-demangle") == {symbol or name}
+
+
+def test_source_lines(xp):
+    lines = find_source("slow_server.c").read_text().splitlines()
+    rows = xp.json("report", "--lines", xp.trace(build(xp), *QUICK).file)
+    assert len(rows) == 8
+    for row in rows:
+        assert row["file"].endswith("slow_server.c")
+        assert f"{row['function']}(" in "".join(lines[row["line"] - 3 : row["line"]])
+
+
+def test_names_come_from_the_trace_itself(xp):
+    program = shutil.copy(build(xp), xp.dir / "app")
+    trace = xp.trace(program, *QUICK).file
+    program.unlink()
+    assert "checksum" in names_of(xp, trace)
+    assert "no source lines" in xp.tool("report", "--lines", trace).stderr
+
+
+def test_a_stripped_program_gets_offsets_and_advice(xp):
+    trace = record_stripped(xp, build(xp))
+    assert all(re.fullmatch(r"app\+0x[0-9a-f]+", name) for name in names_of(xp, trace))
+    assert xp.tool("report", trace).stderr.count("--debug-dir") == 1
+
+
+@pytest.mark.parametrize("place", [".", "kept/anything"])
+def test_a_debug_file_is_found_anywhere_under_debug_dir(xp, place):
+    trace = record_stripped(xp, build(xp))
+    (xp.dir / "app").unlink()
+    (row,) = xp.json("report", trace, "--debug-dir", place, "--filter", "checksum", "--lines")
+    assert (row["calls"], row["file"].endswith("slow_server.c")) == (10_000, True)
+
+
+def test_by_build_id(xp):
+    trace = record_stripped(xp, build(xp))
+    build_id = xp.json("info", trace)["modules"][0]["build_id"]
+    directory = xp.dir / "debug/.build-id" / build_id[:2]
+    directory.mkdir(parents=True)
+    (directory / f"{build_id[2:]}.debug").symlink_to(xp.dir / "kept/anything")
+    assert "checksum" in names_of(xp, trace, "--debug-dir", "debug")
+
+
+@pytest.mark.parametrize("flags", [[], ["-Wl,--build-id=none"]])
+def test_by_debug_link(xp, flags):
+    trace = record_stripped(xp, build(xp, *flags))
+    (xp.dir / "kept").rename(xp.dir / ".debug")
+    xp.host("objcopy", "--add-gnu-debuglink=.debug/anything", "app")
+    assert "checksum" in names_of(xp, trace)
+
+
+def test_another_build_is_never_used(xp):
+    trace = record_stripped(xp, build(xp))
+    shutil.rmtree(xp.dir / "kept")
+    shutil.copy(build(xp, "-Wl,--build-id=0x1234567890"), xp.dir / "app")
+    result = xp.tool("report", trace, "--debug-dir", ".")
+    assert "checksum" not in result.stdout
+    assert "another build" in result.stderr
+
+
+def test_backtraces_are_shown_by_name(xp):
+    trace = xp.trace(build(xp), *QUICK, options="backtrace=rebuild_index").file
+    text = xp.tool("dump", "--filter", "rebuild_index", trace).stdout
+    assert re.search(
+        r"from lookup\+0x\w+ \(slow_server, slow_server.c:\d+\)\n +from handle_req", text
+    )

@@ -1,0 +1,56 @@
+#include "cli/analysis/histogram.h"
+#include "cli/support/order.h"
+#include "test/unit/suite.h"
+
+#include <stdlib.h>
+
+#define VALUES 20000
+
+static int rising(const void *a, const void *b)
+{
+	return XP_RISING(*(const uint64_t *)a, *(const uint64_t *)b);
+}
+
+/* Each round spreads its values over more powers of two, up to all 64. */
+START_TEST(every_percentile_is_within_one_percent)
+{
+	static uint64_t values[VALUES];
+	unsigned short seed[3] = { (unsigned short)_i };
+	struct xp_histogram histogram = { 0 };
+
+	for (size_t i = 0; i < VALUES; i++) {
+		uint64_t bits = (uint64_t)jrand48(seed) << 32 | (uint32_t)jrand48(seed);
+
+		values[i] = bits >> (63 - nrand48(seed) % (8 * _i));
+		xp_histogram_add(&histogram, values[i]);
+	}
+	qsort(values, VALUES, sizeof(*values), rising);
+	for (size_t percent = 1; percent <= 100; percent++) {
+		uint64_t exact = values[VALUES * percent / 100 - 1];
+		uint64_t found = xp_histogram_quantile(&histogram, (double)percent / 100);
+
+		ck_assert_uint_le(found > exact ? found - exact : exact - found, exact / 100);
+	}
+	ck_assert_uint_eq(xp_histogram_quantile(&histogram, 0), values[0]);
+	xp_histogram_free(&histogram);
+}
+END_TEST
+
+START_TEST(an_outlier_costs_no_counters)
+{
+	struct xp_histogram histogram = { 0 };
+
+	xp_histogram_add(&histogram, UINT64_MAX);
+	for (uint64_t i = 0; i < VALUES; i++)
+		xp_histogram_add(&histogram, 100 + i % 10);
+	ck_assert_uint_le(histogram.length, 10);
+	ck_assert_uint_eq(xp_histogram_quantile(&histogram, 1), UINT64_MAX);
+	xp_histogram_free(&histogram);
+}
+END_TEST
+
+void add_tests(TCase *tests)
+{
+	tcase_add_loop_test(tests, every_percentile_is_within_one_percent, 1, 9);
+	tcase_add_test(tests, an_outlier_costs_no_counters);
+}
