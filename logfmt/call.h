@@ -37,6 +37,17 @@ struct xp_call {
 	uint32_t key;
 };
 
+/* In one batch: few enough for the first-level cache. */
+#define XP_MAX_TALLIES 256
+
+/* What flat statistics need of a call. */
+struct xp_tally {
+	uint32_t function;
+	uint32_t flags; /* at most XP_CALL_RECURSIVE and XP_CALL_TAIL */
+	uint64_t total_ns;
+	uint64_t self_ns;
+};
+
 /* One call stack: a thread's own, or a fibre's. Signal handlers nest in what they interrupt. */
 struct xp_track {
 	uint32_t number;       /* small: that of a finished track is used again */

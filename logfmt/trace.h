@@ -163,6 +163,9 @@ struct xp_replay_options {
 	uint64_t last_events;
 	/* Threads for which this returns false are left out. May be NULL. */
 	bool (*wants_thread)(void *context, const struct xp_thread *thread);
+	/* If the visitor has no enter, this takes most ordinary calls off its leave, in batches,
+	 * which is faster. May be NULL. */
+	void (*tally)(void *context, const struct xp_tally *calls, size_t count);
 };
 
 /*

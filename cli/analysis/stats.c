@@ -8,9 +8,6 @@
 #include <stdlib.h>
 #include <sys/param.h>
 
-/* The flags that take a call off the fast path. */
-#define UNUSUAL (XP_CALL_PARTLY_SEEN | XP_CALL_UNWOUND)
-
 struct collector {
 	struct xp_stats_row *rows; /* row 0 is unused, so that 0 can mean none */
 	uint32_t *row_of;	   /* by function or module */
@@ -73,28 +70,30 @@ static void count_call(struct collector *collector, uint32_t index, const struct
 	}
 }
 
-__attribute__((noinline)) static void leave(void *context, const struct xp_track *track,
-					    struct xp_call *call)
+static void leave(void *context, const struct xp_track *track, struct xp_call *call)
 {
 	count_call(context, find_row(context, call->function, track->thread), call,
 		   !(call->flags & XP_CALL_RECURSIVE));
 }
 
 /* What "report" spends its time in. */
-static void leave_quickly(void *context, const struct xp_track *track, struct xp_call *call)
+static void tally(void *context, const struct xp_tally *calls, size_t count)
 {
-	const struct collector *collector = context;
-	uint32_t index = collector->row_of[call->function];
-	struct xp_stats_row *row = &collector->rows[index];
-	uint64_t total_ns = call->total_ns;
+	struct collector *collector = context;
+	const uint32_t *row_of = collector->row_of;
 
-	if (__builtin_expect(!index || call->flags & UNUSUAL, 0)) {
-		leave(context, track, call);
-		return;
+	for (const struct xp_tally *call = calls; call < calls + count; call++) {
+		uint32_t index = row_of[call->function];
+
+		if (__builtin_expect(!index, 0))
+			index = find_row(collector, call->function, XP_NONE);
+
+		struct xp_stats_row *row = &collector->rows[index];
+
+		row->self_ns += call->self_ns;
+		xp_histogram_add(&row->durations, call->total_ns);
+		row->total_ns += call->flags & XP_CALL_RECURSIVE ? 0 : call->total_ns;
 	}
-	row->total_ns += total_ns & -(uint64_t)!(call->flags & XP_CALL_RECURSIVE);
-	row->self_ns += call->self_ns;
-	xp_histogram_add(&row->durations, total_ns);
 }
 
 static void enter_module(void *context, const struct xp_track *track, struct xp_call *call)
@@ -194,14 +193,15 @@ bool xp_stats_collect(struct xp_stats *stats, struct xp_input *input, enum xp_gr
 {
 	const struct xp_trace *trace = input->trace;
 	struct collector collector = { .grouping = grouping };
-	struct xp_visitor visitor = { .leave = leave_quickly, .context = &collector };
+	struct xp_replay_options options = { 0 };
+	struct xp_visitor visitor = { .leave = leave, .context = &collector };
 	bool read;
 
 	collector.row_of =
 		xp_alloc(MAX(trace->function_count, trace->module_count + 1), sizeof(uint32_t));
 	add_row(&collector, XP_NONE, XP_NONE);
-	if (grouping == XP_BY_THREAD)
-		visitor.leave = leave;
+	if (grouping == XP_BY_FUNCTION)
+		options.tally = tally;
 	if (grouping == XP_BY_MODULE) {
 		visitor.enter = enter_module;
 		visitor.leave = leave_module;
@@ -209,7 +209,7 @@ bool xp_stats_collect(struct xp_stats *stats, struct xp_input *input, enum xp_gr
 		for (uint32_t i = 0; i < trace->function_count; i++)
 			collector.modules[i] = MIN(trace->functions[i].module, trace->module_count);
 	}
-	read = xp_input_replay(input, NULL, &visitor);
+	read = xp_input_replay(input, &options, &visitor);
 	if (read && trace->path_count)
 		add_profiles(&collector, input);
 	finish(stats, &collector);

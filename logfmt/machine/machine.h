@@ -52,6 +52,8 @@ struct xp_machine {
 	/* The other callbacks may be NULL. Every call that is entered is also left. */
 	void (*enter)(void *context, const struct xp_track *track, struct xp_call *call);
 	void (*leave)(void *context, const struct xp_track *track, struct xp_call *call);
+	/* As in struct xp_replay_options. */
+	void (*tally)(void *context, const struct xp_tally *calls, size_t count);
 	/* Any whole note but a base, once the machine has acted on it. Its time is lane->now_ns.
 	 * Return false to end the run after it. */
 	bool (*note)(struct xp_lane *lane, const uint64_t *note);

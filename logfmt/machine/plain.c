@@ -10,8 +10,8 @@
 #define KEY_MASK ((uint32_t)XP_ID_MAX << XP_ID_SHIFT)
 
 enum variant {
-	LEAVES_ONLY, /* no enter callback */
-	EVERYTHING,
+	TALLYING,
+	CALLING,
 	FILTERING, /* by min_duration_ns */
 };
 
@@ -19,9 +19,11 @@ struct loop {
 	struct xp_lane *lane;
 	struct xp_machine *machine;
 	struct xp_stack *stack;
+	struct xp_stack table; /* a copy, for its hash table */
 	struct xp_space space;
 	struct xp_call *top;
 	const struct xp_call *last_slot;
+	struct xp_tally *tally;
 	uint32_t depth;
 	uint64_t base_stack;
 	uint64_t base_ns;
@@ -51,35 +53,29 @@ INLINE void stop_when_due(struct loop *loop)
 	loop->stop_ns = due_ns <= loop->limit_ns ? due_ns - 1 : loop->limit_ns;
 }
 
-INLINE void deliver_exit(struct loop *loop, struct xp_call *call, uint32_t depth)
-{
-	loop->stack->track.depth = depth;
-	if (loop->machine->leave)
-		loop->machine->leave(loop->machine->context, &loop->stack->track, call);
-}
-
-/* Return: whether @word[1] is the plain exit of the entry @word[0], and both are replayed. */
-INLINE bool replay_leaf(struct loop *loop, const uint64_t *word, uint32_t function,
-			uint64_t address)
+/* Return: whether @exit is the plain exit of @entry, and the call is tallied. */
+INLINE bool tally_leaf(struct loop *loop, uint64_t entry, uint64_t exit, uint64_t next,
+		       uint32_t function)
 {
 	/* Only the time differs, and the kind has gained the bit of both exits. */
-	if (((word[0] ^ word[1]) & ~(XP_TICKS_MASK | XP_KIND_ENTRY)) != XP_KIND_EXIT)
+	if (((entry ^ exit) & ~(XP_TICKS_MASK | XP_KIND_ENTRY)) != XP_KIND_EXIT)
 		return false;
 
-	struct xp_call *call = loop->top + 1;
-	uint64_t end_ns = time_of(loop, word[1]);
+	uint64_t end_ns = time_of(loop, exit);
+	uint64_t total_ns = end_ns - loop->now_ns;
 
-	if (unlikely(xp_word_kind(word[2]) == XP_KIND_NOTE || end_ns < loop->now_ns ||
-		     end_ns > loop->stop_ns))
+	if (unlikely(xp_word_kind(next) == XP_KIND_NOTE) || unlikely(end_ns < loop->now_ns) ||
+	    unlikely(end_ns > loop->stop_ns))
 		return false;
 
 	bool recursive =
-		xp_stack_holds(loop->stack, *xp_stack_bucket(loop->stack, function), function);
+		xp_stack_holds(&loop->table, *xp_stack_bucket(&loop->table, function), function);
 
-	xp_call_open(call, function, recursive ? XP_CALL_RECURSIVE : 0, address, loop->now_ns);
-	xp_call_close(call, flags_of_exit(word[1]), end_ns, end_ns - loop->now_ns);
+	*loop->tally++ =
+		(struct xp_tally){ function, flags_of_exit(exit) | recursive * XP_CALL_RECURSIVE,
+				   total_ns, total_ns };
+	loop->top->self_ns += total_ns;
 	loop->now_ns = end_ns;
-	deliver_exit(loop, call, loop->depth + 1);
 	return true;
 }
 
@@ -89,11 +85,11 @@ INLINE void replay_entry(struct loop *loop, enum variant variant, uint32_t key, 
 	struct xp_call *call = ++loop->top;
 
 	xp_call_open(call, function, 0, address, loop->now_ns);
-	xp_call_link(loop->stack, xp_stack_bucket(loop->stack, function), call, ++loop->depth);
+	xp_call_link(&loop->table, xp_stack_bucket(&loop->table, function), call, ++loop->depth);
 	call->key = key;
 	if (variant == FILTERING) {
 		stop_when_due(loop);
-	} else if (variant == EVERYTHING && loop->machine->enter) {
+	} else if (variant == CALLING && loop->machine->enter) {
 		loop->stack->track.depth = loop->depth;
 		loop->machine->enter(loop->machine->context, &loop->stack->track, call);
 	}
@@ -105,10 +101,17 @@ INLINE void replay_exit(struct loop *loop, enum variant variant, uint64_t record
 	uint32_t depth = loop->depth--;
 	uint64_t total_ns = loop->now_ns - call->start_ns;
 
-	*xp_stack_bucket(loop->stack, call->function) = call->link;
-	if (variant != FILTERING || loop->stack->shown == depth) {
+	*xp_stack_bucket(&loop->table, call->function) = call->link;
+	if (variant == TALLYING) {
+		*loop->tally++ =
+			(struct xp_tally){ call->function, call->flags | flags_of_exit(record),
+					   total_ns, total_ns - call->self_ns };
+		loop->top->self_ns += total_ns;
+	} else if (variant == CALLING || loop->stack->shown == depth) {
 		xp_call_close(call, flags_of_exit(record), loop->now_ns, total_ns);
-		deliver_exit(loop, call, depth);
+		loop->stack->track.depth = depth;
+		if (loop->machine->leave)
+			loop->machine->leave(loop->machine->context, &loop->stack->track, call);
 		if (variant == FILTERING)
 			loop->stack->shown--;
 	} else if (total_ns < loop->lane->unrecorded_ns) {
@@ -138,14 +141,18 @@ static bool window_records(const struct xp_lane *lane, uint64_t *lowest, uint64_
 
 /* A record is left to the caller if a note follows it, since the note may be about it. */
 INLINE const uint64_t *run(struct xp_lane *lane, const uint64_t *word, const uint64_t *last,
-			   uint64_t limit_ns, enum variant variant)
+			   uint64_t limit_ns, enum variant variant, struct xp_tally **tallies)
 {
 	struct xp_stack *stack = lane->current;
 	struct loop loop = {
 		.lane = lane,
 		.machine = lane->machine,
 		.stack = stack,
+		.table = { .track.calls = stack->track.calls,
+			   .buckets = stack->buckets,
+			   .bucket_mask = stack->bucket_mask },
 		.space = *lane->space,
+		.tally = tallies ? *tallies : NULL,
 		.top = xp_stack_top(stack),
 		.last_slot = stack->track.calls + stack->capacity - 1,
 		.depth = stack->track.depth,
@@ -163,13 +170,15 @@ INLINE const uint64_t *run(struct xp_lane *lane, const uint64_t *word, const uin
 		return word;
 	if (variant == FILTERING)
 		stop_when_due(&loop);
-	for (; word < last && xp_word_kind(word[1]) != XP_KIND_NOTE; word++) {
-		uint64_t record = *word;
+	for (uint64_t next = *word; word < last; word++) {
+		uint64_t record = next;
 		uint64_t address = loop.base_stack + (record >> XP_STACK_SHIFT) * XP_STACK_UNIT;
 		uint64_t ns = time_of(&loop, record);
 		uint32_t key = ((uint32_t)record & KEY_MASK) | XP_KIND_TAIL;
 
-		if (unlikely(ns < loop.now_ns || ns > loop.stop_ns || record - lowest > span))
+		next = word[1];
+		if (unlikely(xp_word_kind(next) == XP_KIND_NOTE) || unlikely(ns < loop.now_ns) ||
+		    unlikely(ns > loop.stop_ns) || unlikely(record - lowest > span))
 			break;
 		if (record & XP_KIND_EXIT) {
 			if (unlikely(address != loop.top->stack || key != loop.top->key))
@@ -185,15 +194,36 @@ INLINE const uint64_t *run(struct xp_lane *lane, const uint64_t *word, const uin
 			     loop.top == loop.last_slot))
 			break;
 		loop.now_ns = ns;
-		if (variant == LEAVES_ONLY && replay_leaf(&loop, word, function, address))
-			word++;
+		if (variant == TALLYING && tally_leaf(&loop, record, next, word[2], function))
+			next = (++word)[1];
 		else
 			replay_entry(&loop, variant, key, function, address);
 	}
+	if (tallies)
+		*tallies = loop.tally;
 	lane->now_ns = loop.now_ns;
 	stack->track.depth = loop.depth;
 	if (variant != FILTERING)
 		stack->shown = loop.depth;
+	return word;
+}
+
+/* Not inlined, as the sinks in the traced process have little stack to spare. */
+static __attribute__((noinline)) const uint64_t *
+run_in_batches(struct xp_lane *lane, const uint64_t *word, const uint64_t *last, uint64_t limit_ns)
+{
+	struct xp_machine *machine = lane->machine;
+	struct xp_tally batch[XP_MAX_TALLIES];
+	const uint64_t *batch_last;
+
+	do {
+		struct xp_tally *end = batch;
+
+		batch_last = last - word > XP_MAX_TALLIES ? word + XP_MAX_TALLIES : last;
+		word = run(lane, word, batch_last, limit_ns, TALLYING, &end);
+		if (end != batch)
+			machine->tally(machine->context, batch, (size_t)(end - batch));
+	} while (word >= batch_last && word < last && machine->tally);
 	return word;
 }
 
@@ -211,11 +241,11 @@ const uint64_t *xp_plain_run(struct xp_lane *lane, const uint64_t *words, const 
 	if (muting_ns && limit_ns >= muting_ns)
 		limit_ns = muting_ns - 1;
 	if (lane->min_duration_ns)
-		next = run(lane, words, end - 2, limit_ns, FILTERING);
-	else if (lane->machine->enter)
-		next = run(lane, words, end - 2, limit_ns, EVERYTHING);
+		next = run(lane, words, end - 2, limit_ns, FILTERING, NULL);
+	else if (lane->machine->tally && !lane->machine->enter)
+		next = run_in_batches(lane, words, end - 2, limit_ns);
 	else
-		next = run(lane, words, end - 2, limit_ns, LEAVES_ONLY);
+		next = run(lane, words, end - 2, limit_ns, CALLING, NULL);
 	lane->events += (uint64_t)(next - words);
 	return next;
 }

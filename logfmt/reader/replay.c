@@ -277,6 +277,7 @@ int xp_trace_replay(struct xp_trace *trace, const struct xp_replay_options *opti
 		.resize = xp_replay_resize,
 		.enter = replay->visitor.enter,
 		.leave = replay->visitor.leave,
+		.tally = replay->options.tally,
 		.note = xp_cursor_note,
 		.missing_sleds = xp_cursor_missing_sleds,
 		.context = replay->visitor.context,
@@ -307,5 +308,6 @@ void xp_trace_stop_replay(struct xp_trace *trace)
 	replay->stopped = true;
 	replay->machine.enter = NULL;
 	replay->machine.leave = NULL;
+	replay->machine.tally = NULL;
 	replay->visitor.note = NULL;
 }

@@ -84,25 +84,32 @@ static void check_all(const struct xp_replay_options *options)
 	}
 }
 
-static void check_leave(void *context, const struct xp_track *track, struct xp_call *call)
+/* A sum that depends on every field of every call, and not on their order. */
+static void digest(void *context, const struct xp_tally *calls, size_t count)
 {
-	const struct kit_call got = { *call, track->depth > 1 ? call[-1].start_ns : 0, track->depth,
-				      0, track->fibre };
-	const struct kit_call *real = check_entry(&got);
-
-	check_end(&got, real);
-	expect(call->self_ns == real->call.self_ns, &got, "self time");
-	++*(size_t *)context;
+	for (const struct xp_tally *call = calls; call < calls + count; call++)
+		*(uint64_t *)context += (call->total_ns * 1000003 + call->self_ns + 1) *
+					(call->flags * 101 + call->function + 1);
 }
 
-/* Without an enter callback the machine runs another loop. */
-static void check_leaves(void)
+static void digest_call(void *context, const struct xp_track *track, struct xp_call *call)
 {
-	size_t count = 0;
-	const struct xp_visitor visitor = { .leave = check_leave, .context = &count };
+	(void)track;
+	digest(context,
+	       &(struct xp_tally){ call->function, call->flags, call->total_ns, call->self_ns }, 1);
+}
 
-	ck_assert_int_eq(xp_trace_replay(kit.trace, NULL, &visitor, &kit.error), 0);
-	ck_assert_uint_eq(count, run.call_count);
+static void check_tallies(void)
+{
+	uint64_t expected = 0;
+	uint64_t sum = 0;
+	const struct xp_visitor visitor = { .leave = digest_call, .context = &sum };
+	const struct xp_replay_options options = { .tally = digest };
+
+	for (size_t i = 0; i < run.call_count; i++)
+		digest_call(&expected, NULL, &run.calls[i].call);
+	ck_assert_int_eq(xp_trace_replay(kit.trace, &options, &visitor, &kit.error), 0);
+	ck_assert_uint_eq(sum, expected);
 }
 
 START_TEST(calls_come_back_equal)
@@ -111,7 +118,7 @@ START_TEST(calls_come_back_equal)
 
 	generate(_i, 20000, true);
 	check_all(NULL);
-	check_leaves();
+	check_tallies();
 	check_all(&by_time);
 	ck_assert(kit.in_time_order);
 	kit_pack(&kit);
