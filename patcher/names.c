@@ -44,8 +44,7 @@ static void name_from(const struct xp_object *object, const struct xp_elf *elf,
 			*choice = (struct choice){ symbol.st_name, rank(&symbol) };
 	}
 	for (uint32_t i = 0; i < object->function_count; i++) {
-		const struct choice *choice =
-			&choices[*xp_object_index_slot(object, object->functions[i].address)];
+		const struct choice *choice = &choices[xp_object_last_id(object, i)];
 
 		if (choice->rank)
 			found(context, i, xp_elf_string(&symbols.names, choice->name));

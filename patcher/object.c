@@ -19,6 +19,13 @@ uint32_t *xp_object_index_slot(const struct xp_object *object, uintptr_t address
 	return &state->index[at];
 }
 
+uint32_t xp_object_last_id(const struct xp_object *object, uint32_t function)
+{
+	if (!object->state->has_shared_addresses)
+		return function + 1;
+	return *xp_object_index_slot(object, object->functions[function].address);
+}
+
 struct xp_sled xp_object_view_sled(const struct xp_object *object,
 				   const struct xp_object_sled *sled)
 {
@@ -117,9 +124,11 @@ static void add_entry(struct xp_object *object, const struct xp_map_entry *entry
 	uint32_t count = object->function_count;
 
 	if (!count || object->functions[count - 1].address != entry->function) {
+		uint32_t *slot = xp_object_index_slot(object, (uintptr_t)entry->function);
+
 		object->functions[count].address = (uintptr_t)entry->function;
-		object->function_count = ++count;
-		*xp_object_index_slot(object, (uintptr_t)entry->function) = count;
+		object->state->has_shared_addresses |= *slot != 0;
+		object->function_count = *slot = ++count;
 	}
 
 	struct xp_object_sled *sled = &object->state->sleds[object->sled_count++];
@@ -150,10 +159,8 @@ static void drop_repeats(struct xp_object *object)
 		struct xp_object_sled sled = state->sleds[i];
 
 		if (sled.function != first.function) {
-			uintptr_t address = object->functions[sled.function].address;
-
 			first = sled;
-			is_repeat = *xp_object_index_slot(object, address) != sled.function + 1;
+			is_repeat = xp_object_last_id(object, sled.function) != sled.function + 1;
 		} else if (sled.address == first.address) {
 			is_repeat = true;
 		}

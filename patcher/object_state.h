@@ -25,6 +25,7 @@ struct xp_object_state {
 	/* Open addressing, from a function's address to its highest id; 0 is a free slot. */
 	uint32_t *index;
 	unsigned index_bits;
+	bool has_shared_addresses;
 	/* Each sled once, however often the map lists it. */
 	uint32_t sled_count;
 	struct xp_object_sled sleds[];
@@ -32,6 +33,9 @@ struct xp_object_state {
 
 /* Return: the slot that holds, or would hold, the id of the function at a link-time address. */
 uint32_t *xp_object_index_slot(const struct xp_object *object, uintptr_t address);
+
+/* Return: the highest id among the functions at @function's address. */
+uint32_t xp_object_last_id(const struct xp_object *object, uint32_t function);
 
 /* @sled must lie in a segment. */
 struct xp_sled xp_object_view_sled(const struct xp_object *object,

@@ -142,6 +142,17 @@ static bool count_refusal(struct xp_patch_result *result, enum xp_sled_state sta
 	return state != XP_SLED_IS_DORMANT && state != XP_SLED_IS_LIVE;
 }
 
+static enum xp_sled_state inspect(const struct xp_object *object, const struct xp_object_sled *sled,
+				  struct xp_sled *view)
+{
+	if (sled->segment == XP_NO_SEGMENT)
+		return XP_SLED_IS_UNKNOWN;
+
+	*view = xp_object_view_sled(object, sled);
+	view->stubs = xp_stubs_find(ops, sled->address);
+	return ops->inspect(view);
+}
+
 static int prepare(struct patch *patch, struct xp_object_sled *sled)
 {
 	const struct xp_patch_request *request = patch->request;
@@ -151,16 +162,9 @@ static int prepare(struct patch *patch, struct xp_object_sled *sled)
 	sled->pending = NOTHING;
 	if (word == XP_SLED_KEEP)
 		return 0;
-	if (sled->segment == XP_NO_SEGMENT) {
-		patch->result->unknown++;
-		return 0;
-	}
 
-	struct xp_sled view = xp_object_view_sled(patch->object, sled);
-
-	view.stubs = xp_stubs_find(ops, sled->address);
-
-	enum xp_sled_state state = ops->inspect(&view);
+	struct xp_sled view = { 0 };
+	enum xp_sled_state state = inspect(patch->object, sled, &view);
 	bool on = word != XP_SLED_OFF;
 	int err;
 
