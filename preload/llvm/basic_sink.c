@@ -214,8 +214,8 @@ static int open_log(const struct xp_options *options)
 		.log_run = log_run,
 		.object_count = XP_LLVM_OBJECTS,
 		.max_depth = (uint32_t)MAX(max_depth, 0),
-		.threshold_ticks =
-			xp_llvm_threshold_ticks(options->llvm.basic.func_duration_threshold_us),
+		.threshold_ticks = xp_llvm_threshold_ticks(
+			options, options->llvm.basic.func_duration_threshold_us),
 	};
 	xp_kept_log_open(NULL, options, false);
 

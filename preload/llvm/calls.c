@@ -12,9 +12,11 @@
 
 struct xp_llvm_settings xp_llvm_settings;
 
-uint64_t xp_llvm_threshold_ticks(int microseconds)
+uint64_t xp_llvm_threshold_ticks(const struct xp_options *options, int microseconds)
 {
-	return microseconds > 0 ? xp_clock_ns_to_ticks((uint64_t)microseconds * 1000) : 0;
+	uint64_t ns = microseconds > 0 ? (uint64_t)microseconds * 1000 : 0;
+
+	return xp_clock_ns_to_ticks(ns > options->min_duration_ns ? ns : options->min_duration_ns);
 }
 
 struct xp_llvm_header xp_llvm_session_header(enum xp_llvm_log_type type, uint64_t buffer_size)

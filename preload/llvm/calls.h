@@ -55,7 +55,8 @@ struct xp_llvm_settings {
 /* Those of the open sink, which sets them. */
 extern struct xp_llvm_settings xp_llvm_settings;
 
-uint64_t xp_llvm_threshold_ticks(int microseconds);
+/* The greater of a mode's own threshold and min_duration. */
+uint64_t xp_llvm_threshold_ticks(const struct xp_options *options, int microseconds);
 
 /* The header of a log in the session's ticks. */
 struct xp_llvm_header xp_llvm_session_header(enum xp_llvm_log_type type, uint64_t buffer_size);

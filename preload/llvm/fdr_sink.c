@@ -155,8 +155,8 @@ static int open_log(const struct xp_options *options)
 		.log_run = log_run,
 		.object_count = (XP_FDR_ID_MAX >> XP_LLVM_OBJECT_SHIFT) + 1,
 		.max_depth = UINT32_MAX,
-		.threshold_ticks =
-			xp_llvm_threshold_ticks(options->llvm.fdr.func_duration_threshold_us),
+		.threshold_ticks = xp_llvm_threshold_ticks(
+			options, options->llvm.fdr.func_duration_threshold_us),
 	};
 	xp_kept_log_open(&xp_fdr_ring, options, !options->llvm.fdr.no_file_flush);
 

@@ -1,0 +1,94 @@
+"""LLVM's files for tests: written by its runtime or by hand, and read by llvm-xray."""
+
+import csv
+import io
+import re
+import struct
+from collections import Counter
+from pathlib import Path
+
+from target import need
+from workbench import Word, Workbench
+
+VERSIONS = (14, 19, 22)
+KEEP_ALL = "func_duration_threshold_us=0"
+ENTER, EXIT, TAIL_EXIT, ENTER_WITH_ARGUMENT = range(4)
+
+# What the scenarios of llvm_work.cpp call.
+PLAIN = Counter(plain=1, leaf=3060, tail=30, recurse=90, with_argument=30)
+THREADS = Counter({name: 10 * count for name, count in PLAIN.items()}, threads=1, worker=5)
+EXCEPTIONS = Counter(exceptions=1, relay=20, thrower=20, leaf=10)
+SWITCHING = Counter({"switching": 1, "resume": 22, "fibre": 2, "yield": 20})
+
+
+def llvm_xray(xp: Workbench, *arguments: Word, version: int = 19) -> str:
+    return xp.host(need(f"llvm-xray-{version}"), *arguments).stdout
+
+
+def rows(table: str) -> dict[str, dict[str, str]]:
+    """The CSV of account, by function."""
+    return {row["function"]: row for row in csv.DictReader(io.StringIO(table))}
+
+
+def counts(table: str) -> Counter[str]:
+    return Counter({name: int(row["count"]) for name, row in rows(table).items()})
+
+
+def judged_counts(xp: Workbench, log: Path, program: Path) -> Counter[str]:
+    """The calls in a log, once each llvm-xray has taken it with neither -k nor -d."""
+    found = []
+    for version in VERSIONS:
+        for command in ("stack", "graph"):
+            llvm_xray(xp, command, log, version=version)
+        llvm_xray(xp, "convert", log, "-f=trace_event", "-o=/dev/null", version=version)
+        found.append(
+            counts(llvm_xray(xp, "account", log, "-m", program, "-f=csv", version=version))
+        )
+    assert found == found[:1] * len(VERSIONS)
+    return found[0]
+
+
+def arguments_in(yaml: str) -> list[int]:
+    return [int(value) for value in re.findall(r"args: \[ (\d+) \]", yaml)]
+
+
+def program_with_runtime(xp: Workbench, clang: int = 19) -> Path:
+    modes = "-fxray-modes=xray-basic,xray-fdr,xray-profiling"
+    return xp.compile("llvm_work.cpp", "-DWITH_LLVM_RUNTIME", modes, clang=clang, runtime=True)
+
+
+def written_by_llvm(
+    xp: Workbench, program: Path, scenario: str, mode: str, config: str = ""
+) -> Path:
+    before = set(xp.dir.glob("xray-log.*"))
+    if mode == "basic":
+        options = "patch_premain=1 xray_mode=xray-basic"
+        env = {"XRAY_OPTIONS": options, "XRAY_BASIC_OPTIONS": f"{KEEP_ALL} {config}"}
+        xp.run(program, scenario, env=env)
+    else:
+        xp.run(program, scenario, f"xray-{mode}", f"{KEEP_ALL} grace_period_ms=1 {config}")
+    (log,) = set(xp.dir.glob("xray-log.*")) - before
+    return log
+
+
+def header(version: int, kind: int, frequency: int = 10**9, buffer_size: int = 0) -> bytes:
+    return struct.pack("<HHIQQ8x", version, kind, 3, frequency, buffer_size)
+
+
+def basic_record(kind: int, function: int, ticks: int, tid: int = 7, pid: int = 5) -> bytes:
+    return struct.pack("<HBBIQII8x", 0, 0, kind, function, ticks, tid, pid)
+
+
+def fdr_metadata(tag: int, layout: str = "", *fields: int) -> bytes:
+    return struct.pack(f"<B{layout}", tag << 1 | 1, *fields).ljust(16, b"\0")
+
+
+def fdr_function(kind: int, function: int, delta: int) -> bytes:
+    return struct.pack("<II", function << 4 | kind << 1, delta)
+
+
+def fdr_block(body: bytes, ticks: int, version: int = 5, tid: int = 7, seconds: int = 1) -> bytes:
+    block = fdr_metadata(0, "I", tid) + fdr_metadata(4, "QI", seconds, 0)
+    block += fdr_metadata(9, "I", 5) if version >= 3 else b""
+    block += fdr_metadata(2, "HQ", 0, ticks) + body
+    return block + fdr_metadata(1) if version == 1 else fdr_metadata(7, "Q", len(block)) + block

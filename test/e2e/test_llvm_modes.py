@@ -1,0 +1,155 @@
+"""xray_mode=: the files that the library writes, judged by llvm-xray."""
+
+import re
+import resource
+import stat
+import struct
+from collections import Counter
+
+import pytest
+from llvm_logs import (
+    EXCEPTIONS,
+    KEEP_ALL,
+    PLAIN,
+    SWITCHING,
+    THREADS,
+    arguments_in,
+    counts,
+    judged_counts,
+    llvm_xray,
+    rows,
+)
+
+LOGS = ("basic", "fdr")
+MODES = (*LOGS, "profiling")
+MIXTURE = "threads,exceptions,switching"
+
+
+def record(xp, mode, scenario, config=KEEP_ALL, options="", env=None, **how):
+    """Return the program, its result and its logs."""
+    program = xp.compile("llvm_work.cpp")
+    env = {f"XRAY_{mode.upper()}_OPTIONS": config if mode in LOGS else "", **(env or {})}
+    options = f"patch_premain=true xray_mode=xray-{mode} {options}"
+    result = xp.run(program, scenario, options=options, env=env, **how)
+    assert not xp.traces()
+    return program, result, sorted(xp.dir.glob("xray-log.*"), key=lambda log: log.stat().st_size)
+
+
+def our_counts(xp, log, program):
+    return counts(xp.tool("account", "-f=csv", "-m", program, log).stdout)
+
+
+@pytest.mark.parametrize("mode", LOGS)
+def test_llvm_xray_takes_threads_exceptions_and_fibres(xp, mode):
+    program, result, (log,) = record(xp, mode, MIXTURE)
+    assert not result.stderr
+    assert judged_counts(xp, log, program) == THREADS + EXCEPTIONS + SWITCHING
+    calls = xp.calls("-m", program, log)
+    assert calls["exceptions/relay/thrower"] == calls["fibre/yield"] == 20
+    assert calls["exceptions/leaf"] == 10
+    assert "event" not in xp.tool("dump", "--filter", "worker", log, "-m", program).stdout
+
+
+def test_profile_has_every_path(xp):
+    program, result, (log,) = record(xp, "profiling", MIXTURE)
+    assert not result.stderr
+    assert struct.unpack_from("<8sQ", log.read_bytes()) == (b"forpyarx", 0x20180424)
+    assert our_counts(xp, log, program) == THREADS + EXCEPTIONS + SWITCHING
+    assert xp.calls("-m", program, log)["worker/plain/recurse/recurse/recurse/leaf"] == 300
+
+
+@pytest.mark.parametrize("mode", LOGS)
+def test_arguments_are_logged(xp, mode):
+    _, _, (log,) = record(xp, mode, "plain")
+    yaml = llvm_xray(xp, "convert", "-f=yaml", log)
+    if xp.cpu != "x86_64" and "function-enter-arg" not in yaml:
+        pytest.skip("clang emits no sled for arguments on this CPU")
+    assert arguments_in(yaml) == list(range(7, 3000, 100))
+    assert "custom-event" not in yaml
+
+
+@pytest.mark.parametrize("mode", LOGS)
+@pytest.mark.parametrize("env", [{}, {"BRIEF_CALL_FIRST": "1"}])
+def test_threshold_drops_brief_calls(xp, mode, env):
+    config = "func_duration_threshold_us=15000"
+    program, _, (log,) = record(xp, mode, "brief_then_long", config, env=env)
+    found = rows(llvm_xray(xp, "account", "-f=csv", "-m", program, log))
+    assert {"brief_then_long", "nap"} <= found.keys()
+    # A busy machine can stretch any one call.
+    assert int(found.get("leaf", {"count": 0})["count"]) <= 2
+    assert 0.0199 < float(found["nap"]["sum"]) < 10
+
+
+@pytest.mark.parametrize("mode", LOGS)
+def test_threshold_with_threads_and_a_brief_first_call(xp, mode):
+    config = "func_duration_threshold_us=15000"
+    env = {"BRIEF_CALL_FIRST": "1"}
+    program, _, (log,) = record(xp, mode, "threads,brief_then_long", config, env=env)
+    assert judged_counts(xp, log, program)["nap"] == 1
+
+
+def test_basic_depth_limit(xp):
+    program, _, (log,) = record(xp, "basic", "deep")
+    assert our_counts(xp, log, program) == Counter(deep=1, recurse=63)
+    log.unlink()
+    _, _, (log,) = record(xp, "basic", "plain", f"{KEEP_ALL} max_stack_depth=2")
+    assert our_counts(xp, log, program) == PLAIN - Counter(recurse=60, leaf=30)
+
+
+def test_fdr_ring_keeps_the_latest_calls_and_no_lone_exit(xp):
+    config = f"{KEEP_ALL} buffer_size=1024 buffer_max=40"
+    program, _, (log,) = record(xp, "fdr", MIXTURE, config)
+    assert 30 * 1024 < log.stat().st_size < 43 * 1024
+    found = judged_counts(xp, log, program)
+    assert found >= EXCEPTIONS + SWITCHING
+    assert found["leaf"] < THREADS["leaf"]
+
+
+@pytest.mark.parametrize("mode", MODES)
+def test_a_child_writes_its_own_calls_to_its_own_file(xp, mode):
+    program, _, (parent, child) = record(xp, mode, "forking")
+    assert our_counts(xp, parent, program) == Counter(forking=1, leaf=1, split=1)
+    assert our_counts(xp, child, program) == THREADS + Counter(nap=1)
+    if mode in LOGS:
+        assert (
+            float(rows(llvm_xray(xp, "account", "-f=csv", "-m", program, child))["nap"]["sum"])
+            > 0.0199
+        )
+
+
+@pytest.mark.parametrize("mode", MODES)
+def test_nothing_is_lost_at_underscore_exit(xp, mode):
+    program, _, (log,) = record(xp, mode, "leaving")
+    assert xp.calls("-m", program, log) == {"leaving": 1, "leaving/leaf": 1}
+
+
+@pytest.mark.parametrize("mode", MODES)
+def test_file_name(xp, mode):
+    (xp.dir / "logs").mkdir()
+    program, _, elsewhere = record(xp, mode, "deep", options="xray_logfile_base=logs/run-")
+    (log,) = (xp.dir / "logs").iterdir()
+    assert not elsewhere
+    assert re.fullmatch(rf"run-{program.name}\.[a-zA-Z0-9]{{6}}", log.name)
+    assert stat.S_IMODE(log.stat().st_mode) == 0o600
+
+
+@pytest.mark.parametrize("mode", MODES)
+def test_an_unwritable_place_is_said_once(xp, mode):
+    _, result, logs = record(xp, mode, "plain", options="xray_logfile_base=absent/")
+    assert not logs
+    assert re.fullmatch(r".*cannot create .*absent/.*\n", result.stderr)
+
+
+def test_no_file_is_written_on_request(xp):
+    assert not record(xp, "fdr", "plain", "no_file_flush=true")[2]
+    assert not record(xp, "profiling", "plain", env={"XRAY_PROFILING_OPTIONS": "no_flush=true"})[2]
+
+
+@pytest.mark.parametrize("mode", LOGS)
+def test_a_size_limit_leaves_a_log_that_reads(xp, mode):
+    def limit():
+        resource.setrlimit(resource.RLIMIT_FSIZE, (300_000, 300_000))
+
+    program, result, (log,) = record(xp, mode, "threads", preexec_fn=limit)
+    assert re.fullmatch(r".*size limit.*\n", result.stderr)
+    assert counts(llvm_xray(xp, "account", "-f=csv", "-m", program, log))["leaf"] > 1000
