@@ -92,7 +92,7 @@ const struct xp_command xp_command_pack = {
 	.description =
 		"Every event keeps its exact time. Several traces, such as those of a parent "
 		"and its children, become one file. The originals stay where they are.",
-	.flags = { flags },
+	.flags = { flags, xp_instr_map_flags },
 	.examples = { { "xray-trace pack app.1234.xray", "Write app.1234.xray.packed" },
 		      { "xray-trace pack -o run.xray app.*.xray", "All processes in one file" } },
 	.run = run,

@@ -18,6 +18,18 @@ static struct xp_strings debug_dirs;
 static struct xp_strings instr_maps;
 static bool no_demangle;
 
+#define INSTR_MAP_FLAG                                                                             \
+	{ .name = "instr-map",                                                                     \
+	  .value = "FILE",                                                                         \
+	  .help = "Name the functions in LLVM's files from this program or YAML map; repeat it "   \
+		  "for "                                                                           \
+		  "shared libraries, in the order in which they were loaded",                      \
+	  .type = XP_FLAG_LIST,                                                                    \
+	  .target = &instr_maps,                                                                   \
+	  .letter = 'm' }
+
+const struct xp_flag xp_instr_map_flags[] = { INSTR_MAP_FLAG, { 0 } };
+
 const struct xp_flag xp_input_flags[] = {
 	{ .name = "thread",
 	  .value = "TID|NAME",
@@ -61,13 +73,7 @@ const struct xp_flag xp_input_flags[] = {
 	  .help = "Look here too for the debug files of stripped programs",
 	  .type = XP_FLAG_LIST,
 	  .target = &debug_dirs },
-	{ .name = "instr-map",
-	  .value = "FILE",
-	  .help = "Name the functions in LLVM's files from this program or YAML map; repeat it for "
-		  "shared libraries, in the order in which they were loaded",
-	  .type = XP_FLAG_LIST,
-	  .target = &instr_maps,
-	  .letter = 'm' },
+	INSTR_MAP_FLAG,
 	{ .name = "no-demangle",
 	  .help = "Show names as the linker saw them",
 	  .target = &no_demangle },

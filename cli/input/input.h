@@ -7,6 +7,8 @@
 
 /* --thread, --pid, --filter, --exclude, --since, --until, --min-duration and the names' flags. */
 extern const struct xp_flag xp_input_flags[];
+/* Only --instr-map, for a command that selects nothing. */
+extern const struct xp_flag xp_instr_map_flags[];
 
 /* Beside enum xp_call_flag: --since or --until cut the call, and its times end at the cut. */
 #define XP_CALL_CLIPPED (1u << 16)
