@@ -92,7 +92,7 @@ target_sources(xray_preload PRIVATE
   modes/short_calls.c modes/snapshot.c modes/stopwatch.c modes/thinning.c modes/trigger.c)
 # On Arm the stack protector's guard would make the loader a second dependency.
 target_compile_options(xray_preload PRIVATE -fno-stack-protector -U_FORTIFY_SOURCE)
-target_link_options(xray_preload PRIVATE
+target_link_options(xray_preload PRIVATE -static-libgcc
   "LINKER:--version-script=${CMAKE_CURRENT_BINARY_DIR}/exports.map"
   "LINKER:--gc-sections,--as-needed,-z,now,-z,nodelete,-z,defs,-z,noexecstack")
 set_target_properties(xray_preload PROPERTIES SOVERSION ${PROJECT_VERSION_MAJOR}

@@ -37,9 +37,10 @@ static uint64_t field(const char *fields, unsigned index)
 
 static struct relative describe(uint32_t pid)
 {
-	char path[32], text[1024];
+	char path[48], text[1024];
 
-	xp_format(path, sizeof(path), "/proc/%u/stat", pid);
+	/* Emulators make up the shorter path's contents. */
+	xp_format(path, sizeof(path), "/proc/%u/task/%u/stat", pid, pid);
 
 	const char *name_end =
 		xp_sys_read_file(path, text, sizeof(text)) > 0 ? strrchr(text, ')') : NULL;

@@ -9,6 +9,8 @@
 #define PATIENCE 256
 /* The frame of a signal handler lies further below the interrupted code than this. */
 #define SIGNAL_FRAME_MIN 512
+/* In place of a stack pointer: fork() itself says when it is over. */
+#define UNTIL_HANDLER UINTPTR_MAX
 
 static XP_THREAD_LOCAL bool locked_for_fork;
 
@@ -28,10 +30,10 @@ void xp_fork_notice(uintptr_t stack)
 /* An event of the parent comes after the fork, unless it is a signal handler's just before it. */
 void xp_fork_check_over(struct xp_thread *self, uintptr_t stack)
 {
-	if (!self->fork_patience || self->guest)
+	if (!self->fork_patience || self->guest || self->fork_stack == UNTIL_HANDLER)
 		return;
 
-	bool has_returned = self->fork_stack && stack + SIGNAL_FRAME_MIN >= self->fork_stack &&
+	bool has_returned = stack + SIGNAL_FRAME_MIN >= self->fork_stack &&
 			    !xp_range_has(self->open.signal_stack, stack);
 
 	if (has_returned || !--self->fork_patience) {
@@ -46,7 +48,7 @@ static void before_fork(void)
 	locked_for_fork = xp_session_lock();
 	if (locked_for_fork)
 		xp_unwinder_pause();
-	xp_fork_notice(0);
+	xp_fork_notice(UNTIL_HANDLER);
 }
 
 static void unlock_after_fork(void)
@@ -60,9 +62,9 @@ static void unlock_after_fork(void)
 
 static void in_parent(void)
 {
-	/* The next event counts it down, and the hot path goes on from there. */
-	if (xp_self && xp_self->fork_patience)
-		xp_self->fork_patience = 1;
+	/* Any event now counts as one after the fork. */
+	if (xp_self)
+		xp_self->fork_stack = 0;
 	unlock_after_fork();
 }
 

@@ -11,9 +11,11 @@ void *memcpy(void *to, const void *from, size_t size);
 void *memmove(void *to, const void *from, size_t size);
 void *memset(void *to, int byte, size_t size);
 int memcmp(const void *left, const void *right, size_t size);
+int bcmp(const void *left, const void *right, size_t size) __attribute__((alias("memcmp")));
 void *memchr(const void *bytes, int byte, size_t size);
 void *memrchr(const void *bytes, int byte, size_t size);
 void *memmem(const void *bytes, size_t size, const void *part, size_t part_size);
+size_t strnlen(const char *string, size_t limit);
 size_t strlen(const char *string);
 int strncmp(const char *left, const char *right, size_t limit);
 int strcmp(const char *left, const char *right);
@@ -93,13 +95,18 @@ void *memmem(const void *bytes, size_t size, const void *part, size_t part_size)
 	return NULL;
 }
 
-size_t strlen(const char *string)
+size_t strnlen(const char *string, size_t limit)
 {
 	size_t length = 0;
 
-	while (string[length])
+	while (length < limit && string[length])
 		length++;
 	return length;
+}
+
+size_t strlen(const char *string)
+{
+	return strnlen(string, SIZE_MAX);
 }
 
 int strncmp(const char *left, const char *right, size_t limit)

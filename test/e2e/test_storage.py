@@ -42,6 +42,7 @@ def test_a_file_size_limit_set_while_running(xp, steps):
     assert_loss_is_shown(xp, run.file)
 
 
+@pytest.mark.native("the emulator writes files of its own")
 @pytest.mark.parametrize("limit", [0, 100, 1000, 10000])
 def test_a_file_size_limit_too_small_to_begin(xp, steps, limit):
     def lower():
