@@ -20,7 +20,6 @@ typedef int access_memory(unw_addr_space_t, unw_word_t, unw_word_t *, int, void 
 
 static struct xp_libunwind functions;
 static __typeof__(unw_flush_cache) *flush_cache;
-static unw_addr_space_t address_space;
 static access_memory *usual_access;
 static atomic_bool loaded, stale;
 static atomic_uint walkers;
@@ -62,7 +61,7 @@ static bool bind_functions(const struct link_map *object)
 	const unw_addr_space_t *local = FIND(unw_local_addr_space);
 
 	functions = (struct xp_libunwind){ FIND(unw_init_local), FIND(unw_step), FIND(unw_get_reg),
-					   FIND(unw_get_proc_info) };
+					   FIND(unw_get_proc_info_by_ip), NULL };
 	flush_cache = FIND(unw_flush_cache);
 	if (!get_accessors || !local || !flush_cache || !functions.init_local || !functions.step ||
 	    !functions.get_reg || !functions.get_proc_info)
@@ -70,9 +69,9 @@ static bool bind_functions(const struct link_map *object)
 
 	/* The first call initialises the library. */
 	walk.calling = true;
-	address_space = *local;
+	functions.address_space = *local;
 
-	unw_accessors_t *accessors = get_accessors(address_space);
+	unw_accessors_t *accessors = get_accessors(functions.address_space);
 
 	walk.calling = false;
 	usual_access = accessors->access_mem;
@@ -139,7 +138,7 @@ const struct xp_libunwind *xp_libunwind_begin(void)
 	walk.saved_errno = errno;
 	walk.readable_page = 0;
 	if (atomic_exchange(&stale, false))
-		flush_cache(address_space, 0, 0);
+		flush_cache(functions.address_space, 0, 0);
 	return &functions;
 }
 

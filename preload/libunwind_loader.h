@@ -10,7 +10,9 @@ struct xp_libunwind {
 	__typeof__(unw_init_local) *init_local;
 	__typeof__(unw_step) *step;
 	__typeof__(unw_get_reg) *get_reg;
-	__typeof__(unw_get_proc_info) *get_proc_info;
+	/* By address, as the one that takes a cursor knows nothing of ARM's own tables. */
+	__typeof__(unw_get_proc_info_by_ip) *get_proc_info;
+	unw_addr_space_t address_space;
 };
 
 /*

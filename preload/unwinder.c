@@ -37,7 +37,8 @@ static void walk(const struct xp_sled_event *sled, bool wants_start, frame_visit
 
 		unwind->get_reg(&cursor, UNW_REG_IP, &address);
 		unwind->get_reg(&cursor, UNW_REG_SP, &stack);
-		if (wants_start && unwind->get_proc_info(&cursor, &rule))
+		if (wants_start &&
+		    unwind->get_proc_info(unwind->address_space, address - 1, &rule, NULL))
 			rule.start_ip = 0;
 		more = unwind->step(&cursor) > 0 &&
 		       unwind->get_reg(&cursor, UNW_REG_SP, &outer_stack) == 0 &&

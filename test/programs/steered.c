@@ -74,6 +74,8 @@ UNTRACED static void reuse_descriptors(void)
 	int end = limit.rlim_cur > 1100 ? 1030 : (int)limit.rlim_cur - 10;
 	int file = open("own.txt", O_RDWR | O_CREAT | O_APPEND, 0600);
 
+	if (file < 0)
+		abort();
 	for (int fd = end - 8; fd < end; fd++)
 		dup2(file, fd);
 }
