@@ -13,7 +13,6 @@
 struct xp_writer_thread {
 	LIST_ENTRY(xp_writer_thread) link;
 	struct xp_writer *writer;
-	struct xp_block block;
 	bool ends_live;
 	uint64_t *words;
 	size_t count;
@@ -22,6 +21,7 @@ struct xp_writer_thread {
 	uint64_t base_ticks;
 	uint64_t base_stack;
 	uint32_t cpu;
+	struct xp_block block;
 };
 
 struct xp_writer {
