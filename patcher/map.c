@@ -5,7 +5,7 @@
 
 #include <errno.h>
 
-#define RELATIVE_VERSION 2
+#define MAX_BEFORE_ENTRY_SLED 64
 
 /* The bytes after an entry's two words. */
 enum {
@@ -21,7 +21,7 @@ struct xp_map_entry xp_map_entry(const struct xp_map *map, uint32_t index)
 	size_t offset = (size_t)index * 4 * word;
 	const uint8_t *bytes = map->bytes + offset;
 	const uint8_t *traits = bytes + 2 * word;
-	bool relative = traits[VERSION] >= RELATIVE_VERSION;
+	bool relative = traits[VERSION] >= XP_MAP_RELATIVE_VERSION;
 	uint64_t base = relative ? map->address + offset : -(uint64_t)map->bias;
 	uint64_t mask = word == 8 ? UINT64_MAX : UINT32_MAX;
 
@@ -41,7 +41,7 @@ static bool has_entry_shape(const uint8_t *bytes, size_t word)
 	const uint8_t *traits = bytes + 2 * word;
 
 	if (xp_get32(traits + 4) || traits[PADDING] || traits[KIND] > XP_SLED_TYPED_EVENT ||
-	    traits[ALWAYS_INSTRUMENT] > 1 || traits[VERSION] > RELATIVE_VERSION)
+	    traits[ALWAYS_INSTRUMENT] > 1 || traits[VERSION] > XP_MAP_RELATIVE_VERSION)
 		return false;
 	return word == 4 || !xp_get_word(traits + 8, 8);
 }
@@ -53,6 +53,9 @@ static bool describes_a_sled(const struct xp_elf *elf, const struct xp_map_entry
 	const uint8_t *code = xp_elf_at_address(elf, entry->sled, XP_SLED_SIGNATURE_SIZE, PF_X);
 
 	if (!code || !xp_elf_at_address(elf, entry->function, 1, PF_X))
+		return false;
+	if (xp_sled_target(entry->kind) == XP_TARGET_ENTRY &&
+	    entry->sled - entry->function > MAX_BEFORE_ENTRY_SLED)
 		return false;
 	return ops ? ops->resembles(code) : entry->version > 0;
 }
@@ -70,7 +73,7 @@ static uint32_t measure_run(const struct xp_elf *elf, const struct xp_map *run, 
 		struct xp_map_entry entry = xp_map_entry(run, count);
 
 		/* One entry for discarded or foreign code does not end a map that has begun. */
-		if (count && entry.version == RELATIVE_VERSION)
+		if (count && entry.version == XP_MAP_RELATIVE_VERSION)
 			continue;
 		if (!describes_a_sled(elf, &entry))
 			break;

@@ -10,8 +10,9 @@
 
 #include "patcher/elf.h"
 
-#define XP_MAP_SECTION	   "xray_instr_map"
-#define XP_MAP_MAX_ENTRIES (1u << 26)
+#define XP_MAP_SECTION		"xray_instr_map"
+#define XP_MAP_RELATIVE_VERSION 2
+#define XP_MAP_MAX_ENTRIES	(1u << 26)
 
 enum xp_sled_kind {
 	XP_SLED_ENTRY = 0,

@@ -119,6 +119,7 @@ const char *xp_binary_read_map(struct xp_binary *binary)
 	if (xp_map_find(&map, &binary->elf, &cause) || !map.count)
 		return cause;
 
+	binary->map_address = map.address;
 	binary->sleds = xp_alloc(map.count, sizeof(*binary->sleds));
 	binary->functions = xp_alloc(map.count, sizeof(*binary->functions));
 	for (uint32_t i = 0; i < map.count; i++) {

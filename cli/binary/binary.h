@@ -17,6 +17,7 @@ struct xp_binary {
 	struct xp_elf elf;
 
 	/* Set by xp_binary_read_map(). */
+	uint64_t map_address;
 	struct xp_binary_sled *sleds;
 	uint32_t sled_count;
 	uint64_t *functions; /* [id - 1] is that function's address */

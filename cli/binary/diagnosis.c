@@ -18,7 +18,16 @@
 #define FINDING(code_, problem_, fix_)                                                             \
 	((struct xp_finding){ .code = (code_), .problem = (problem_), .fix = (fix_) })
 
-static struct xp_finding explain_missing_map(const struct xp_survey *survey)
+static bool is_static(const struct xp_elf *elf)
+{
+	Elf64_Phdr interpreter;
+
+	return !xp_elf_find_segment(elf, PT_INTERP, &interpreter) &&
+	       (elf->type == ET_EXEC || xp_elf_dynamic(elf, DT_FLAGS_1) & DF_1_PIE);
+}
+
+static struct xp_finding explain_missing_map(const struct xp_elf *elf,
+					     const struct xp_survey *survey)
 {
 	if (survey->has_unlisted_sleds && survey->is_linked_by_gold)
 		return FINDING(
@@ -31,7 +40,7 @@ static struct xp_finding explain_missing_map(const struct xp_survey *survey)
 			       "its code has sleds, but their map, " XP_MAP_SECTION ", was removed",
 			       "keep that section when linking and stripping; gold drops it under "
 			       "--gc-sections, which -fuse-ld=lld and -fuse-ld=bfd do not");
-	if (survey->thumb_functions)
+	if (survey->thumb_functions && !is_static(elf))
 		return FINDING("thumb", NO_MAP ", and its Thumb code cannot have sleds",
 			       "compile with clang -marm " SLED_FLAGS ", without -mthumb");
 	if (survey->has_llvm_runtime)
@@ -39,6 +48,8 @@ static struct xp_finding explain_missing_map(const struct xp_survey *survey)
 			       NO_MAP ", although LLVM's runtime is linked in: the flag was given "
 				      "only when linking, or every function is below the threshold",
 			       "compile every file with " SLED_FLAGS);
+	if (elf->machine == EM_ARM)
+		return FINDING("no-sleds", NO_MAP, "compile with clang -marm " SLED_FLAGS);
 	if (survey->names_only_gcc)
 		return FINDING("no-sleds", NO_MAP ", and was built by GCC, which makes no sleds",
 			       "compile with clang " SLED_FLAGS);
@@ -49,7 +60,7 @@ struct xp_finding xp_diagnose_missing_map(const struct xp_binary *binary)
 {
 	struct xp_survey survey = xp_survey(binary);
 
-	return explain_missing_map(&survey);
+	return explain_missing_map(&binary->elf, &survey);
 }
 
 static void note(struct xp_diagnosis *diagnosis, size_t module, bool prevents_tracing,
@@ -123,14 +134,6 @@ static void add_libraries(struct xp_diagnosis *diagnosis, size_t user)
 	}
 }
 
-static bool is_static(const struct xp_elf *elf)
-{
-	Elf64_Phdr interpreter;
-
-	return !xp_elf_find_segment(elf, PT_INTERP, &interpreter) &&
-	       (elf->type == ET_EXEC || xp_elf_dynamic(elf, DT_FLAGS_1) & DF_1_PIE);
-}
-
 /* The loader ignores LD_PRELOAD when starting the program changes the user's rights. */
 static void check_privileges(struct xp_diagnosis *diagnosis, const struct xp_binary *binary)
 {
@@ -175,7 +178,7 @@ static void check_program(struct xp_diagnosis *diagnosis)
 		     FINDING("not-linked", "it is neither a program nor a shared library",
 			     "link it, and check the result"));
 	if (!program->binary.sled_count)
-		note(diagnosis, 0, !has_any_sleds, explain_missing_map(&program->survey));
+		note(diagnosis, 0, !has_any_sleds, explain_missing_map(elf, &program->survey));
 	if (is_static(elf))
 		note(diagnosis, 0, true,
 		     FINDING("static", "it is statically linked, so LD_PRELOAD has no effect on it",
@@ -193,9 +196,12 @@ static void check_coverage(struct xp_diagnosis *diagnosis, size_t index)
 
 	if (!module->binary.sled_count) {
 		if (index && survey->has_unlisted_sleds)
-			note(diagnosis, index, false, explain_missing_map(survey));
+			note(diagnosis, index, false,
+			     explain_missing_map(&module->binary.elf, survey));
 		return;
 	}
+	if (is_static(&module->binary.elf)) /* most of its functions are the C library's */
+		return;
 	if (is_count_usable && survey->functions > 2 * survey->functions_with_sleds + slack)
 		note(diagnosis, index, false,
 		     FINDING("threshold",

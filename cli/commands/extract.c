@@ -1,5 +1,6 @@
 #include "cli/binary/symbols.h"
 #include "cli/commands/commands.h"
+#include "cli/support/message.h"
 #include "cli/support/output.h"
 #include "cli/support/yaml_scalar.h"
 
@@ -9,6 +10,7 @@
 static const char *output_path;
 static bool symbolize;
 static bool demangle = true;
+static bool wrap_addresses;
 
 static const char *const kind_names[] = {
 	[XP_SLED_ENTRY] = "function-enter",
@@ -48,8 +50,26 @@ static const struct xp_flag flags[] = {
 	  .type = XP_FLAG_CUSTOM,
 	  .set = keep_mangled,
 	  .help = "Leave the names mangled" },
+	{ .name = "wrap-addresses",
+	  .type = XP_FLAG_SWITCH,
+	  .target = &wrap_addresses,
+	  .help = "On 32-bit ARM, correct the addresses that llvm-xray gives 4 GiB too high" },
 	{ 0 },
 };
+
+/* llvm-xray adds a 32-bit entry's offsets without their sign, and keeps the carry. */
+static struct xp_map_entry entry_to_print(const struct xp_binary *binary, uint32_t index)
+{
+	struct xp_map_entry entry = binary->sleds[index].entry;
+	uint64_t place = binary->map_address + (uint64_t)index * 16;
+
+	if (binary->elf.word_size == 4 && entry.version >= XP_MAP_RELATIVE_VERSION &&
+	    !wrap_addresses) {
+		entry.sled += (uint64_t)(entry.sled < place) << 32;
+		entry.function += (uint64_t)(entry.function < place + 4) << 32;
+	}
+	return entry;
+}
 
 static void put_map(FILE *out, const struct xp_binary *binary)
 {
@@ -59,19 +79,19 @@ static void put_map(FILE *out, const struct xp_binary *binary)
 	fputs("---\n", out);
 	for (uint32_t i = 0; i < binary->sled_count && !ferror(out); i++) {
 		const struct xp_binary_sled *sled = &binary->sleds[i];
-		const struct xp_map_entry *entry = &sled->entry;
+		struct xp_map_entry entry = entry_to_print(binary, i);
 
 		if (symbols && (!i || sled->id != sled[-1].id)) {
 			free(name);
-			name = xp_llvm_function_name(symbols, entry->function, demangle);
+			name = xp_llvm_function_name(symbols, entry.function, demangle);
 		}
 		fprintf(out,
 			"- { id: %" PRIu32 ", address: 0x%" PRIX64 ", function: 0x%" PRIX64
 			", kind: %s, always-instrument: %s, function-name: ",
-			sled->id, entry->sled, entry->function, kind_names[entry->kind],
-			entry->always_instrument ? "true" : "false");
+			sled->id, entry.sled, entry.function, kind_names[entry.kind],
+			entry.always_instrument ? "true" : "false");
 		xp_put_yaml(out, name ? name : "");
-		fprintf(out, ", version: %u }\n", entry->version);
+		fprintf(out, ", version: %u }\n", entry.version);
 	}
 	fputs("...\n", out);
 	free(name);
@@ -89,6 +109,10 @@ static int run(int count, char **operands)
 	bool is_done = xp_binary_load(&binary, operands[0]) && xp_output_open(&output, output_path);
 
 	if (is_done) {
+		if (entry_to_print(&binary, 0).sled != binary.sleds[0].entry.sled)
+			xp_warn("as in llvm-xray, this file's addresses come out 4 GiB too high, "
+				"and its "
+				"names wrong; --wrap-addresses gives the true ones");
 		put_map(output.file, &binary);
 		is_done = xp_output_commit(&output);
 	}

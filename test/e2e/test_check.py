@@ -55,7 +55,9 @@ def test_threshold(xp):
 
 @pytest.mark.parametrize("flag", ["-static", "-static-pie"])
 def test_static(xp, flag):
-    assert "without -static" in fixes(check(xp, xp.compile(CALLS, flag), status=1))["static"]
+    found = fixes(check(xp, xp.compile(CALLS, flag), status=1))
+    assert list(found) == ["static"]
+    assert "without -static" in found["static"]
 
 
 def test_set_uid(xp):

@@ -47,6 +47,19 @@ def test_equals_llvm_xray(xp, triple, link):
         assert ours(xp, binary, *flags) == llvms(xp, binary, *flags)
 
 
+def test_32_bit_map_after_the_code(xp):
+    """Where GNU ld puts it."""
+    expected = sleds_by_name(ours(xp, "-s", build(xp, ARM)))
+    (xp.dir / "order").write_text(
+        "SECTIONS { xray_instr_map : { *(xray_instr_map) } } INSERT AFTER .text"
+    )
+    binary = build(xp, ARM, link=["-shared", "-T", "order"])
+    result = xp.tool("extract", "-s", binary)
+    assert result.stdout == llvms(xp, "-s", binary)
+    assert "--wrap-addresses" in result.stderr
+    assert sleds_by_name(ours(xp, "-s", "--wrap-addresses", binary)) == expected
+
+
 def test_spells_cxx_names_as_llvm_does(xp):
     binary = xp.compile("binaries/templates.cpp", "-O0")
     assert ours(xp, "-s", binary) == llvms(xp, "-s", binary)
