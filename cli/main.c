@@ -1,6 +1,5 @@
 /* xray-trace: picks the command and runs it. */
 #include "cli/commands/commands.h"
-#include "cli/support/memory.h"
 #include "cli/support/output.h"
 #include "preload/suggest.h"
 
@@ -8,7 +7,7 @@
 
 #define COMMAND_ADDRESS(name) &xp_command_##name,
 
-static const struct xp_command *commands[] = { XP_COMMANDS(COMMAND_ADDRESS) NULL };
+static const struct xp_command *const commands[] = { XP_COMMANDS(COMMAND_ADDRESS) NULL };
 
 static const struct xp_command *find_command(const char *name)
 {
@@ -55,16 +54,8 @@ static int dispatch(int count, char **arguments)
 
 int main(int argc, char **argv)
 {
-	size_t linked = 0;
 	int status;
 
-	for (size_t i = 0; i < XP_COUNT_OF(commands); i++) {
-		const struct xp_command *command = commands[i];
-
-		commands[i] = NULL;
-		if (command)
-			commands[linked++] = command;
-	}
 	xp_commands = commands;
 	if (argc < 2) {
 		xp_help_overview(stderr);

@@ -153,6 +153,8 @@ static void leave(void *context, const struct xp_track *track, struct xp_call *c
 	}
 	for (; lane->count && !lane->cursors[lane->count - 1].node; lane->count--)
 		lane->latest = lane->cursors[lane->count - 1].dossier ?: lane->latest;
+	if (compiler->input->trace->thread_count == 1)
+		return;
 	for (size_t i = 0; i < compiler->outliers->count; i++)
 		add_bystander(&compiler->dossiers[i], track, call);
 }

@@ -1,6 +1,7 @@
 #include "cli/analysis/overhead.h"
 
 #include "cli/input/selection.h"
+#include "cli/support/human.h"
 
 #include <sys/param.h>
 
@@ -22,8 +23,8 @@ struct xp_overhead xp_overhead_of(const struct xp_input *input)
 		overhead.events += thread->events;
 		overhead.span_ns += thread->last_ns - MIN(thread->first_ns, thread->last_ns);
 		overhead.pause_ns += thread->pause_ns;
-		overhead.events_ns += (uint64_t)((double)thread->events *
-						 file->header.status.event_cost_ps / PS_PER_NS);
+		overhead.events_ns += xp_whole((double)thread->events *
+					       file->header.status.event_cost_ps / PS_PER_NS);
 	}
 	return overhead;
 }

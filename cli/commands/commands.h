@@ -27,8 +27,7 @@
 	X(generate)
 /* clang-format on */
 
-#define XP_DECLARE_COMMAND(name)                                                                   \
-	extern const struct xp_command xp_command_##name __attribute__((weak));
+#define XP_DECLARE_COMMAND(name) extern const struct xp_command xp_command_##name;
 XP_COMMANDS(XP_DECLARE_COMMAND)
 
 #endif

@@ -50,17 +50,12 @@ static const char *verdict_of(const struct xp_change *change)
 	return words[change->verdict];
 }
 
-static uint64_t whole(double value)
-{
-	return value < 0x1p63 ? (uint64_t)llround(value) : INT64_MAX;
-}
-
 static void add_row(struct xp_table *table, const struct xp_change *change)
 {
 	static const enum xp_style styles[] = { XP_STYLE_DIM, XP_STYLE_PLAIN, XP_STYLE_BAD,
 						XP_STYLE_GOOD };
 	const struct xp_cost *a = &change->mean[XP_BEFORE], *b = &change->mean[XP_AFTER];
-	uint64_t before = whole(a->calls), after = whole(b->calls);
+	uint64_t before = xp_whole(a->calls), after = xp_whole(b->calls);
 	char *calls =
 		xp_formatted("%s -> %s", xp_human_count(before).text, xp_human_count(after).text);
 
@@ -73,9 +68,9 @@ static void add_row(struct xp_table *table, const struct xp_change *change)
 		xp_table_percent(table, change->change_ns / a->self_ns);
 	else
 		xp_table_unknown(table);
-	xp_table_time(table, whole(change->noise_ns));
-	xp_table_time(table, whole(a->self_ns));
-	xp_table_time(table, whole(b->self_ns));
+	xp_table_time(table, xp_whole(change->noise_ns));
+	xp_table_time(table, xp_whole(a->self_ns));
+	xp_table_time(table, xp_whole(b->self_ns));
 	xp_table_count(table, before);
 	xp_table_count(table, after);
 	xp_table_bool(table, is_real(change));
@@ -101,8 +96,8 @@ static void print_verdict(const struct xp_comparison *comparison, const struct x
 	if (counts[XP_VERDICT_CALLS])
 		printf(" In %zu, only the number of calls changed.", counts[XP_VERDICT_CALLS]);
 	printf("\nAll self time: %s before, %s after",
-	       xp_human_time(whole(self_ns[XP_BEFORE])).text,
-	       xp_human_time(whole(self_ns[XP_AFTER])).text);
+	       xp_human_time(xp_whole(self_ns[XP_BEFORE])).text,
+	       xp_human_time(xp_whole(self_ns[XP_AFTER])).text);
 	if (self_ns[XP_BEFORE] > 0)
 		printf(" (%+.1f%%)", 100 * (self_ns[XP_AFTER] / self_ns[XP_BEFORE] - 1));
 	if (comparison->by_runs)
@@ -151,7 +146,8 @@ static int enforce_limit(const struct xp_comparison *comparison)
 		if (change->verdict == XP_VERDICT_SLOWER &&
 		    change->change_ns > fail_above * base_ns)
 			status = xp_fail("%s takes %s more, which is above %g%% of %s time before",
-					 change->name, xp_human_time(whole(change->change_ns)).text,
+					 change->name,
+					 xp_human_time(xp_whole(change->change_ns)).text,
 					 100 * fail_above, is_new ? "all the" : "its self");
 	}
 	return status;

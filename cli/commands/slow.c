@@ -10,7 +10,6 @@
 #include "cli/support/table.h"
 
 #include <fcntl.h>
-#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -55,7 +54,7 @@ static void add_row(struct xp_table *table, struct xp_input *input,
 	xp_table_number(table, rank);
 	xp_table_text(table, name);
 	xp_table_time(table, dossier->outlier->pick.net_ns);
-	xp_table_time_if(table, cause->has_typical, (uint64_t)llround(cause->usual[1].total_ns));
+	xp_table_time_if(table, cause->has_typical, xp_whole(cause->usual[1].total_ns));
 	xp_table_time(table, start_ns);
 	xp_table_text(table, xp_human_instant(start_ns).text);
 	xp_table_number(table, thread->pid);

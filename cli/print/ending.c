@@ -142,7 +142,7 @@ static void print_stack(const struct steps *open, struct xp_listing *listing)
 			repeats = open->count - i - EDGE;
 			printf("  ... %s more\n", xp_human_count(repeats).text);
 		} else {
-			print_frame(listing->input, &open->items[i], i, repeats);
+			print_frame(listing->input, &open->items[i + repeats - 1], i, repeats);
 		}
 	}
 }

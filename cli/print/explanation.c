@@ -55,7 +55,7 @@ static void put_path(struct xp_input *input, const uint32_t *functions, uint32_t
 
 static struct xp_human mean_count(double count)
 {
-	struct xp_human human = xp_human_count((uint64_t)llround(count));
+	struct xp_human human = xp_human_count(xp_whole(count));
 
 	if (count < 10 && fabs(count - round(count)) > 0.005)
 		snprintf(human.text, sizeof(human.text), "%.2f", count);
@@ -74,7 +74,7 @@ static void print_heading(struct xp_input *input, const struct xp_dossier *dossi
 	       xp_human_time(net_ns).text);
 	if (cause->has_typical)
 		printf("; a typical call takes %s",
-		       xp_human_time((uint64_t)cause->usual[1].total_ns).text);
+		       xp_human_time(xp_whole(cause->usual[1].total_ns)).text);
 	else
 		fputs("; there is no other call to compare", stdout);
 	puts(xp_call_marks(call->flags & ~(uint32_t)XP_CALL_TAIL).text);
@@ -250,7 +250,7 @@ static void add_node(struct xp_table *table, struct xp_input *input,
 	xp_table_count(table, node->calls);
 	if (cause->has_typical) {
 		xp_table_text(table, usual->calls > 0
-					     ? xp_human_time((uint64_t)usual->total_ns).text
+					     ? xp_human_time(xp_whole(usual->total_ns)).text
 					     : "-");
 		xp_table_text(table, mean_count(usual->calls).text);
 		xp_table_time_change(table, xp_extra_ns(cause, dossier, number));
@@ -279,7 +279,7 @@ static void print_tree(struct xp_input *input, const struct xp_dossier *dossier,
 	bool *shown;
 
 	for (uint32_t i = 1; i < tree->count; i++)
-		weights[i] = (uint64_t)fabs(xp_extra_ns(cause, dossier, i));
+		weights[i] = xp_whole(fabs(xp_extra_ns(cause, dossier, i)));
 	shown = xp_call_tree_heaviest(tree, weights, rows);
 	for (uint32_t i = 0; (i = xp_call_tree_next(tree, i, shown[i], &depth));) {
 		if (shown[i])

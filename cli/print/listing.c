@@ -10,10 +10,12 @@
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 
 #define TIME_WIDTH     14
 #define DURATION_WIDTH 10
 #define THREAD_WIDTH   8
+#define STRIKING_NS    1000000
 
 static const struct xp_column columns[] = {
 	{ .key = "time_ns" }, { .key = "pid" },	     { .key = "tid" },	       { .key = "depth" },
@@ -92,30 +94,46 @@ static void print_titles(struct xp_listing *listing)
 	listing->titled = true;
 }
 
+/* Append @text to @out in @style, right-aligned in @width columns. Return: the new end. */
+static char *append(char *out, enum xp_style style, const char *text, size_t width)
+{
+	size_t blanks = width - MIN(width, strlen(text));
+
+	memset(out, ' ', blanks);
+	out = stpcpy(stpcpy(out + blanks, xp_style(stdout, style)), text);
+	return stpcpy(out, xp_style(stdout, XP_STYLE_PLAIN));
+}
+
 /* @left is the call if it has ended. Return: the columns used. */
 static int print_margin(struct xp_listing *listing, const struct xp_step *step,
 			const struct xp_call *left)
 {
-	char duration[sizeof(struct xp_human) + 1] = "";
+	char duration[sizeof(struct xp_human) + 1] = "", tid[XP_DIGITS_MAX], margin[192], *end;
+	struct xp_indent indent = xp_indent(step->depth);
+	int used = margin_width(listing) + (int)strlen(indent.text);
 	enum xp_style style = XP_STYLE_PLAIN;
-	int used;
 
 	if (left && left->flags & (XP_CALL_INHERITED | XP_CALL_MUTED)) {
 		duration[0] = '?';
 	} else if (left) {
 		stpcpy(stpcpy(duration, left->flags & XP_CALL_PARTLY_SEEN ? ">" : ""),
 		       xp_human_time(left->total_ns).text);
-		style = left->total_ns >= 1000000 ? XP_STYLE_WARN : XP_STYLE_PLAIN;
+		style = left->total_ns >= STRIKING_NS ? XP_STYLE_WARN : XP_STYLE_PLAIN;
 	}
+	end = append(margin, XP_STYLE_DIM, xp_human_instant(time_of(listing, step)).text,
+		     TIME_WIDTH);
+	end = append(end, style, duration, DURATION_WIDTH);
+	if (listing->with_threads) {
+		xp_put_digits(tid, listing->input->trace->threads[step->thread].tid, 0);
+		end = append(end, XP_STYLE_PLAIN, tid, THREAD_WIDTH);
+	}
+	stpcpy(end, "  ");
 	print_titles(listing);
-	printf("%s%*s%s%s%*s%s", xp_style(stdout, XP_STYLE_DIM), TIME_WIDTH,
-	       xp_human_instant(time_of(listing, step)).text, xp_style(stdout, XP_STYLE_PLAIN),
-	       xp_style(stdout, style), DURATION_WIDTH, duration, xp_style(stdout, XP_STYLE_PLAIN));
-	if (listing->with_threads)
-		printf("%*u", THREAD_WIDTH, listing->input->trace->threads[step->thread].tid);
-	fputs("  ", stdout);
-	used = margin_width(listing) + (step->fibre ? printf("fibre %u: ", step->fibre) : 0);
-	return used + printf("%s", xp_indent(step->depth).text);
+	fputs(margin, stdout);
+	if (step->fibre)
+		used += printf("fibre %u: ", step->fibre);
+	fputs(indent.text, stdout);
+	return used;
 }
 
 /* An entry, a return (@left), or both on one line. */

@@ -107,10 +107,9 @@ struct xp_marks xp_call_marks(uint32_t flags)
 
 struct xp_indent xp_indent(uint32_t depth)
 {
-	struct xp_indent indent;
+	struct xp_indent indent = { "" };
 	int used = depth < LEVELS ? 0 : snprintf(indent.text, sizeof(indent.text), "[%u] ", depth);
 
-	snprintf(indent.text + used, sizeof(indent.text) - (size_t)used, "%*s",
-		 2 * (int)(depth % LEVELS), "");
+	memset(indent.text + used, ' ', 2 * (size_t)(depth % LEVELS));
 	return indent;
 }

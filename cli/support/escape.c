@@ -61,8 +61,8 @@ static void put(FILE *out, enum dialect dialect, const uint8_t *at, size_t size)
 	const uint8_t *end = at + size, *unwritten = at;
 
 	while (at < end) {
-		uint32_t code;
-		size_t length = xp_utf8_decode(at, (size_t)(end - at), &code);
+		uint32_t code = *at;
+		size_t length = code < 0x80 ? 1 : xp_utf8_decode(at, (size_t)(end - at), &code);
 
 		if (code != XP_NOT_UTF8 && !is_active(code) && !is_special(dialect, at, end)) {
 			at += length;

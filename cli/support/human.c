@@ -1,46 +1,65 @@
 #include "cli/support/human.h"
 
-#include <inttypes.h>
 #include <math.h>
 #include <stdio.h>
+#include <string.h>
 
-static struct xp_human time_with_sign(const char *sign, double value)
+/* Listings have millions of numbers, and printf() would take most of their time. */
+char *xp_put_digits(char *out, uint64_t number, int decimals)
 {
-	static const char *const units[] = { "ns", "us", "ms", "s" };
-	struct xp_human human;
-	int unit = 0, decimals;
+	char digits[XP_DIGITS_MAX];
+	int count = 0;
 
-	for (; unit < 3 && value >= 999.5; unit++)
-		value /= 1000;
-	decimals = !unit || value >= 99.95 ? 0 : value >= 9.995 ? 1 : 2;
-	snprintf(human.text, sizeof(human.text), "%s%.*f %s", sign, decimals, value, units[unit]);
+	for (; number || count <= decimals; number /= 10)
+		digits[count++] = (char)('0' + number % 10);
+	while (count--) {
+		*out++ = digits[count];
+		if (count && count == decimals)
+			*out++ = '.';
+	}
+	*out = '\0';
+	return out;
+}
+
+static struct xp_human time_with_sign(const char *sign, uint64_t ns)
+{
+	static const char *const units[] = { " ns", " us", " ms", " s" };
+	uint64_t step = 1, rounded = ns;
+	struct xp_human human;
+	int dropped = 0, unit;
+
+	for (; rounded >= 1000 && dropped < 9; dropped++) {
+		step *= 10;
+		rounded = ns / step + (ns % step >= step / 2);
+	}
+	unit = (dropped + 2) / 3;
+	stpcpy(xp_put_digits(stpcpy(human.text, sign), rounded, 3 * unit - dropped), units[unit]);
 	return human;
 }
 
 struct xp_human xp_human_time(uint64_t ns)
 {
-	return time_with_sign("", (double)ns);
+	return time_with_sign("", ns);
 }
 
 struct xp_human xp_human_time_change(double ns)
 {
-	return time_with_sign(ns <= -0.5 ? "-" : ns >= 0.5 ? "+" : "", fabs(ns));
+	return time_with_sign(ns <= -0.5 ? "-" : ns >= 0.5 ? "+" : "", xp_whole(fabs(ns)));
 }
 
 struct xp_human xp_human_instant(uint64_t ns)
 {
 	struct xp_human human;
 
-	snprintf(human.text, sizeof(human.text), "%" PRIu64 ".%09" PRIu64 "s", ns / 1000000000,
-		 ns % 1000000000);
+	stpcpy(xp_put_digits(human.text, ns, 9), "s");
 	return human;
 }
 
 struct xp_human xp_human_count(uint64_t count)
 {
 	struct xp_human human = { "" };
-	char digits[24], *out = human.text;
-	int length = snprintf(digits, sizeof(digits), "%" PRIu64, count);
+	char digits[XP_DIGITS_MAX], *out = human.text;
+	int length = (int)(xp_put_digits(digits, count, 0) - digits);
 
 	for (int i = 0; i < length; i++) {
 		if (i && (length - i) % 3 == 0)

@@ -15,6 +15,17 @@ struct xp_human xp_human_count(uint64_t count);	 /* 1,234,567 */
 struct xp_human xp_human_size(uint64_t bytes);	 /* 1.2 MiB */
 struct xp_human xp_human_percent(double ratio);	 /* 12.3% */
 
+#define XP_DIGITS_MAX 24
+
+/* Write @number with a point before its last @decimals digits. Return: the end, at a NUL. */
+char *xp_put_digits(char *out, uint64_t number, int decimals);
+
+/* Return: @value, which is not negative, rounded; the greatest integer if it is beyond that. */
+static inline uint64_t xp_whole(double value)
+{
+	return value < 0x1p64 ? (uint64_t)(value + (value < 0x1p52 ? 0.5 : 0)) : UINT64_MAX;
+}
+
 static inline const char *xp_plural(uint64_t count)
 {
 	return count == 1 ? "" : "s";

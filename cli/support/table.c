@@ -122,14 +122,10 @@ void xp_table_text(struct xp_table *table, const char *text)
 
 void xp_table_number(struct xp_table *table, uint64_t number)
 {
-	char digits[24], *first = &digits[sizeof(digits) - 1];
+	char digits[XP_DIGITS_MAX];
 
-	*first = '\0';
-	do {
-		*--first = (char)('0' + number % 10);
-		number /= 10;
-	} while (number);
-	add_cell(table, first, false);
+	xp_put_digits(digits, number, 0);
+	add_cell(table, digits, false);
 }
 
 void xp_table_count(struct xp_table *table, uint64_t count)

@@ -3,6 +3,7 @@
 import fcntl
 import os
 import pty
+import random
 import re
 import signal
 import struct
@@ -101,6 +102,18 @@ def test_a_cut_trace_gives_what_is_there(xp):
     assert "handle" in result.stdout
     assert "warning" in result.stderr
     assert xp.json("info", path)["complete"] is False
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_damage_never_ends_a_command_abruptly(xp, seed):
+    chance = random.Random(seed)
+    path = scenes.server(4).write(xp.dir / "t.xray", profile=seed % 3 == 0)
+    data = bytearray(path.read_bytes())
+    for _ in range(12):
+        data[chance.randrange(24, len(data))] = chance.choice((0, 255, chance.randrange(256)))
+    path.write_bytes(data)
+    for command in *COMMANDS, "slow *", "tree --callers * --since 9us", "report --by module -s max":
+        assert xp.tool(*words(command, path), status=None).returncode in (0, 1)
 
 
 @pytest.mark.parametrize("disposition", [signal.SIG_DFL, signal.SIG_IGN])
