@@ -48,7 +48,8 @@ static void write_chunk(struct xp_snapshot *snapshot, uint64_t ticks, const uint
 
 	memcpy(padded, function_ids, count * sizeof(*padded));
 	padded[count] = 0;
-	if (xp_output_header())
+	/* LLVM's modes have no such file, and a child that could not make one has its parent's. */
+	if (xp_output_header() && xp_output_process()->pid == head.pid)
 		xp_snapshot_append(snapshot, &head, sizeof(head), padded, size);
 }
 

@@ -20,7 +20,7 @@
  * A kill loses the block that is being written. So blocks start small and grow by this fraction,
  * which is then the most that is lost, even of a thread that does little and goes to sleep.
  */
-#define FIRST_BLOCK 1024
+#define FIRST_BLOCK 512
 #define GROWTH	    16
 #define LAST_BLOCK  (64u << 10)
 
@@ -77,7 +77,7 @@ static void enter(void *context, const struct xp_track *track, struct xp_call *c
 	if (number)
 		profile->running->calls++;
 	else
-		profile->lost_events += 2;
+		profile->lost_events++;
 }
 
 static void leave(void *context, const struct xp_track *track, struct xp_call *call)
@@ -89,8 +89,9 @@ static void leave(void *context, const struct xp_track *track, struct xp_call *c
 	/* A fibre that is abandoned ends while another runs. */
 	if (track == xp_lane_track(&profile->lane))
 		profile->running = profile->tree.nodes[(uint32_t)caller_of(track, call)];
-	if (call->flags & (XP_CALL_INHERITED | XP_CALL_OPEN | XP_CALL_MUTED) ||
-	    call->user & HOMELESS)
+	if (call->user & HOMELESS)
+		profile->lost_events += !(call->flags & (XP_CALL_UNWOUND | XP_CALL_MUTED));
+	if (call->user & HOMELESS || call->flags & (XP_CALL_INHERITED | XP_CALL_MUTED))
 		return;
 	if (call->total_ns < node->min_ticks)
 		node->min_ticks = call->total_ns;
@@ -166,7 +167,7 @@ static void consume(struct xp_thread *thread, const uint64_t *words, size_t coun
 
 	charge(profile, profile->lane.now_ns);
 	head->threads += !events && profile->lane.events;
-	head->events += profile->lane.events - events;
+	head->events += profile->lane.events - events - profile->lost_events;
 	memcpy(head->name, thread->name, sizeof(head->name));
 	if (profile->machine.error) {
 		xp_output_fail(XP_FAULT_MEMORY, -ENOMEM);

@@ -169,7 +169,8 @@ static void serve(struct xp_thread *self, void *argument)
 {
 	struct request *request = argument;
 
-	xp_stream_count_as_pause(self);
+	if (self->stream.block)
+		xp_stream_count_as_pause(self);
 	request->error = xp_snapshot_save(xp_snapshot_take_number(), request->fill, request->path);
 	xp_pauses_add(&self->snapshot_pauses, self->now, xp_clock_ticks());
 }

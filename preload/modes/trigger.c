@@ -1,6 +1,7 @@
 #include "preload/modes/trigger.h"
 
 #include "preload/clock.h"
+#include "preload/modes/modes.h"
 #include "preload/modes/ring.h"
 #include "preload/modes/stopwatch.h"
 #include "preload/output.h"
@@ -86,7 +87,7 @@ static bool save(struct xp_thread *self)
 
 void xp_trigger_record_exit(struct xp_thread *self, const struct xp_sled_event *event)
 {
-	bool is_slow = xp_output_header() && was_slow(self, event);
+	bool is_slow = xp_session_sink() == &xp_ring_sink && was_slow(self, event);
 
 	xp_stream_record(self, event);
 	if (is_slow && (self->stream.discarding || !may_save(self->now) || !save(self)))

@@ -33,6 +33,8 @@ endif()
 xp_unit_test(glob xp_syntax)
 xp_unit_test(options xp_options)
 xp_unit_test(selection xp_selection)
+xp_unit_test(short_calls xp_machine)
+target_sources(short_calls_test PRIVATE ../../preload/modes/short_calls.c)
 xp_unit_test(units xp_syntax)
 xp_unit_test(text xp_text)
 

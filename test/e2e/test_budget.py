@@ -1,0 +1,75 @@
+"""budget=."""
+
+import shutil
+
+import pytest
+from production import TRACE, assert_sound, record, report
+
+BUDGET = "budget=5%"
+BATCH = 200_000
+HOT = {"tiny", "later_tiny", "hot_caller"}
+
+
+def muted(xp, path=TRACE):
+    return {name for name, row in report(xp, path).items() if row["partial"] == "true"}
+
+
+@pytest.mark.parametrize("threads", [1, 2])
+@pytest.mark.parametrize("mode", ["mode=stream", "mode=ring ring_size=8M", "mode=profile"])
+def test_mutes_what_is_hot_in_each_phase_and_keeps_the_rest_exact(xp, mode, threads):
+    assert record(xp, f"{BUDGET} {mode}", "changes_phase", BATCH, threads - 1).stderr == ""
+    assert_sound(xp)
+    assert muted(xp) == HOT
+
+    rows = report(xp)
+    assert all(int(rows[name]["calls"]) < BATCH * threads for name in HOT)
+    assert int(rows["batch"]["calls"]) == 20 * threads
+    assert int(rows["rare"]["calls"]) == 20 * threads * BATCH // 10_000
+
+    # A call that was open when its function was muted adopts no later calls.
+    for path, count in xp.calls(TRACE).items():
+        callers = path.split("/")[:-1]
+        assert not {"tiny", "later_tiny"} & set(callers)
+        assert "hot_caller" not in callers or (path.endswith("hot_caller/rare") and count < 20)
+
+
+def test_report_prints_the_muted_as_an_option(xp):
+    record(xp, BUDGET, "changes_phase", BATCH)
+    option = xp.tool("report", "--muted", TRACE).stdout.strip()
+    assert set(option.removeprefix("exclude=").split(",")) == HOT
+
+    record(xp, f"{BUDGET} {option}", "changes_phase", BATCH)
+    assert not HOT & set(report(xp)) and not muted(xp)
+
+
+def test_a_program_within_its_budget_is_traced_whole(xp):
+    record(xp, BUDGET, "idles", 1200)
+    assert not muted(xp)
+    assert report(xp)["tiny"]["calls"] == "2400"
+
+
+def test_a_plugin_stays_muted_when_it_is_loaded_again(xp):
+    shutil.copy(xp.compile("production.c", "-DPLUGIN", shared=True), xp.dir / "plugin.so")
+    record(xp, BUDGET, "uses_plugin", 10 * BATCH)
+    assert muted(xp) == {"plugin_tiny", "hot_caller"}
+    assert int(report(xp)["plugin_tiny"]["calls"]) < BATCH
+
+
+def test_a_child_knows_what_its_parent_muted(xp):
+    parent, child = record(xp, BUDGET, "forks", BATCH, 10).files
+    assert muted(xp, parent) == {"step", "tiny"}
+    assert xp.json("info", child)["muted_functions"] == 2
+    assert +xp.calls(child) == {"main/forks/steps": 1, "main/forks/last_words": 1}
+
+
+def test_a_trigger_is_never_muted_and_its_snapshot_knows_the_rest(xp):
+    record(xp, f"{BUDGET} mode=ring trigger=step,nap>500ms", "long_request", BATCH, 600)
+    for path in (TRACE, f"{TRACE}.snap1"):
+        assert xp.json("info", path)["muted_functions"] == 1
+        assert "step" in report(xp, path) and "step" not in muted(xp, path)
+
+
+def test_each_start_begins_with_nothing_muted(xp):
+    xp.run(xp.compile("production.c"), "restarts", 3, BATCH, options=f"{BUDGET} file={TRACE}")
+    assert muted(xp) >= {"tiny", "hot_caller"}
+    assert int(report(xp)["tiny"]["calls"]) > 100
