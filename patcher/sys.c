@@ -106,9 +106,9 @@ long xp_sys_pwrite(int fd, const void *buffer, size_t size, uint64_t offset)
 	return XP_SYSCALL(SYS_pwrite64, fd, buffer, size, PADDED_WIDE(offset));
 }
 
-int xp_sys_fallocate(int fd, uint64_t offset, uint64_t size)
+int xp_sys_fallocate(int fd, int mode, uint64_t offset, uint64_t size)
 {
-	return (int)XP_SYSCALL(SYS_fallocate, fd, 0, WIDE(offset), WIDE(size));
+	return (int)XP_SYSCALL(SYS_fallocate, fd, mode, WIDE(offset), WIDE(size));
 }
 
 long xp_sys_read_file(const char *path, char *buffer, size_t size)

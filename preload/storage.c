@@ -57,7 +57,7 @@ static int write_zeros(int fd, uint64_t offset, size_t size)
 
 int xp_storage_map(int fd, uint64_t offset, void **address, size_t size)
 {
-	int error = xp_sys_fallocate(fd, offset, size);
+	int error = xp_sys_fallocate(fd, 0, offset, size);
 
 	if (error == -EOPNOTSUPP || error == -ENOSYS || error == -EINTR)
 		error = write_zeros(fd, offset, size);

@@ -11,11 +11,14 @@
 #include "preload/session.h"
 
 #include <errno.h>
+#include <string.h>
 
 /* How many blocks a thread fills before it gets a large one. */
 #define SMALL_BLOCKS 8
 /* Options that keep the trace small also keep its blocks small for longer. */
 #define FRUGAL_SMALL_BLOCKS 128
+/* Padding takes at most this fraction of a block. */
+#define PADDING_SHARE 200
 
 struct live_block {
 	size_t size;	/* of the file's mapping at the start of the window; 0 if none yet */
@@ -32,7 +35,7 @@ static struct live_block *state_of(struct xp_thread *thread)
 }
 
 /* The generation rises with each copy of one block, so the reader takes the fullest. */
-static int append_copy(struct xp_thread *thread)
+static int append_copy(struct xp_thread *thread, size_t padding)
 {
 	const struct xp_stream *stream = &thread->stream;
 	size_t size = stream->used * sizeof(*stream->block->words);
@@ -40,7 +43,19 @@ static int append_copy(struct xp_thread *thread)
 
 	head.chunk = xp_chunk_make(XP_CHUNK_BLOCK, (uint32_t)(sizeof(head) + size));
 	head.generation += state_of(thread)->copies++;
-	return xp_output_append(&head, sizeof(head), stream->block->words, size);
+	return xp_output_append(&head, sizeof(head), stream->block->words, size + padding);
+}
+
+/* Zeros after a block that is all but full keep the file's writes aligned. */
+static size_t pad_with_zeros(struct xp_stream *stream)
+{
+	size_t padding = (stream->capacity + 1 - stream->used) * sizeof(*stream->block->words);
+
+	if (padding * PADDING_SHARE > stream->block->chunk.size)
+		return 0;
+
+	memset(stream->block->words + stream->used, 0, padding);
+	return padding;
 }
 
 /* A thread starts small, so that thousands of quiet ones cost little memory and disk. */
@@ -61,7 +76,7 @@ static size_t wanted_size(const struct xp_thread *thread, size_t size)
 static int next_block(struct xp_thread *thread)
 {
 	struct live_block *live = state_of(thread);
-	int error = thread->stream.block ? append_copy(thread) : 0;
+	int error = thread->stream.block ? append_copy(thread, pad_with_zeros(&thread->stream)) : 0;
 
 	if (!error && xp_window_reserve(thread, XP_LARGE_BLOCK))
 		error = xp_output_fail(XP_FAULT_MEMORY, -ENOMEM);
@@ -99,7 +114,7 @@ static void flush(struct xp_thread *thread)
 
 	if (thread == xp_self)
 		xp_thin_block(thread);
-	append_copy(thread);
+	append_copy(thread, 0);
 	live->flushed = thread->stream.used;
 	live->flushed_generation = thread->stream.block->generation;
 	/* So that a thread which flushes after every event does not send the whole block each time.
@@ -120,7 +135,7 @@ static void end_stream(struct xp_thread *thread)
 
 	/* If the copy fails, the live block stays in the file, and the next thread needs another.
 	 */
-	if (append_copy(thread) == 0) {
+	if (append_copy(thread, 0) == 0) {
 		xp_block_retire(thread->stream.block);
 	} else {
 		xp_window_reset(&thread->window);
