@@ -28,12 +28,15 @@ static void add_part(void *context, const struct xp_mapping *mapping)
 {
 	struct xp_window *window = context;
 	unsigned count = window->part_count;
+	/* qemu-x86_64 lists code as read-only, which is how it maps the code for itself. */
+	int protection =
+		mapping->protection == PROT_READ ? PROT_READ | PROT_EXEC : mapping->protection;
 
-	if (!count || (count < XP_WINDOW_MAX_PARTS &&
-		       window->parts[count - 1].protection != mapping->protection))
+	if (!count ||
+	    (count < XP_WINDOW_MAX_PARTS && window->parts[count - 1].protection != protection))
 		window->part_count = ++count;
 	window->parts[count - 1].end = mapping->end;
-	window->parts[count - 1].protection |= mapping->protection;
+	window->parts[count - 1].protection |= protection;
 }
 
 static int protect(const struct xp_window *window, uintptr_t start, uintptr_t end, int protection)
