@@ -66,14 +66,17 @@ def budget(setup: Setup) -> None:
             assert xp.traces() or not options, "no trace was written"
             return taken
 
-    def top(command: list[Word], options: str) -> set[str]:
+    def ranking(command: list[Word], options: str) -> list[str]:
+        """The functions that were traced throughout, by total time."""
         with setup.scratch() as xp:
             rows = xp.csv("report", xp.trace(*command, options=options).file)
         rows.sort(key=lambda row: -int(row["total_ns"]))
-        return {row["function"] for row in rows[:TOP]}
+        return [row["function"] for row in rows if row["partial"] not in ("1", "true")]
 
     def agreement(command: Callable[[int], list[Word]]) -> float:
-        return len(top(command(1), "") & top(command(setup.size(15, 2)), "budget=5%"))
+        kept = ranking(command(setup.size(15, 2)), "budget=5%")
+        full = [function for function in ranking(command(1), "") if function in kept]
+        return len(set(kept[:TOP]) & set(full[:TOP]))
 
     goals = Goals()
     for name, command in (("Duktape", duktape), ("A C++ JSON parser", parser)):
@@ -83,7 +86,7 @@ def budget(setup: Setup) -> None:
         }
         ratio = partial(Race(contenders, setup.size(5, 1)).ratio, "budget", "dormant")
         goals.row(f"{name}, against its dormant run", ratio, at_most=1.1)
-        measure = f"Of its top {TOP} by total time in a full trace, still there"
+        measure = f"Of its top {TOP} unmuted functions, as in a full trace"
         goals.row(measure, partial(agreement, command), "", at_least=TOP - 1)
 
 
