@@ -25,7 +25,7 @@ FN static void in_parent(long x)
 FN static int launch(void)
 {
 	int status = -1;
-	pid_t child = vfork(); /* NOLINT(*vfork*) */
+	pid_t child = vfork(); /* NOLINT(bugprone-unsafe-functions) */
 
 	if (child == 0) {
 		for (int i = 0; i < 10000; i++) /* NOLINT(*Vfork*) */

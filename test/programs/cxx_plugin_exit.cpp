@@ -14,7 +14,7 @@ struct Counted {
 
 FN void *leave_early(void *destroyed)
 {
-	const Counted counted{ static_cast<int *>(destroyed) };
+	[[maybe_unused]] const Counted counted{ static_cast<int *>(destroyed) };
 
 	pthread_exit(nullptr);
 }

@@ -266,7 +266,7 @@ FN void *two_phases(void *unused)
 
 UNTRACED static void changes_phase(void)
 {
-	pthread_t other;
+	pthread_t other = 0;
 
 	if (second)
 		pthread_create(&other, NULL, two_phases, NULL);
