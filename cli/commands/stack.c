@@ -172,7 +172,7 @@ static void print_flame(struct printer *printer)
 				(node = xp_call_tree_next(&stacks->tree, node, true, &depth));) {
 		const struct xp_stack_figures *figures = &stacks->figures[node];
 
-		XP_RESERVE(printer->path, printer->path_capacity, depth);
+		XP_RESERVE(printer->path, printer->path_capacity, (size_t)depth + 1);
 		printer->path[depth - 1] = stacks->tree.nodes[node].function;
 		if (depth == 1)
 			continue;

@@ -118,9 +118,11 @@ int xp_llvm_files_import(struct xp_llvm_files *files, const char *path, int fd, 
 	*origin = xp_llvm_format_name(log.format);
 	files->imported++;
 	files->frequency = log.format == XP_LLVM_PROFILE ? XP_LLVM_NANOSECONDS : log.frequency;
-	if (result >= 0 && !log.frequency && (!files->keep_ticks || files->frequency))
-		xp_inform("%s: this %s has no clock rate, so each tick is taken for a nanosecond",
-			  path, *origin);
+	if (result >= 0 && !log.frequency)
+		xp_inform("%s: this %s has no clock rate, so %s", path, *origin,
+			  files->keep_ticks && !files->frequency
+				  ? "all times are in ticks"
+				  : "each tick is taken for a nanosecond");
 	xp_llvm_log_close(&log);
 	return result;
 }

@@ -131,7 +131,7 @@ bool xp_import_path(void *context, const struct xp_llvm_path *path)
 	}
 	if (importer->status)
 		return false;
-	if (writing) {
+	if (node) {
 		importer->tree->nodes[node].calls += path->totals.calls;
 		importer->tree->nodes[node].self_ticks += path->totals.ticks;
 	} else {

@@ -9,7 +9,7 @@
 
 bool xp_llvm_map_add(struct xp_llvm_map *map, uint32_t id, uint64_t address, const char *symbol)
 {
-	if (map->count == map->capacity) {
+	if (!map->functions || map->count == map->capacity) {
 		size_t capacity = map->capacity ? 2 * map->capacity : 256;
 		struct xp_llvm_function *functions =
 			reallocarray(map->functions, capacity, sizeof(*functions));

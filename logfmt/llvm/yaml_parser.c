@@ -82,6 +82,18 @@ void xp_yaml_close(struct xp_yaml *yaml)
 	yaml_parser_delete(&yaml->parser);
 }
 
+/* libyaml does not say which character it stumbled on, and these two are common slips. */
+static const char *explain(const yaml_parser_t *parser)
+{
+	bool is_scanning = parser->error == YAML_SCANNER_ERROR && parser->unread;
+
+	if (is_scanning && *parser->buffer.pointer == '\t')
+		return "a tab, where YAML wants spaces";
+	if (is_scanning && *parser->buffer.pointer == '`')
+		return "a backquote, as of a Markdown fence, is not YAML";
+	return parser->problem ? parser->problem : "out of memory";
+}
+
 static bool step(struct xp_yaml *yaml)
 {
 	const yaml_parser_t *parser = &yaml->parser;
@@ -92,8 +104,7 @@ static bool step(struct xp_yaml *yaml)
 	if (yaml_parser_parse(&yaml->parser, &yaml->event))
 		return yaml->event.type != YAML_NO_EVENT;
 	if (parser->error != YAML_READER_ERROR) {
-		fail_at(yaml, parser->problem_mark,
-			parser->problem ? parser->problem : "out of memory");
+		fail_at(yaml, parser->problem_mark, explain(parser));
 		return false;
 	}
 	yaml->failed = true;
@@ -187,7 +198,9 @@ uint64_t xp_yaml_number(struct xp_yaml *yaml, uint64_t max)
 
 	uint64_t value = strtoull(digits, &end, is_hex ? 16 : 10);
 
-	if (!isdigit((uint8_t)*digits) || *end)
+	if (strstr(text, "\xc2\xa0"))
+		xp_yaml_fail(yaml, "'%s' has a no-break space (U+00A0) in its number", yaml->key);
+	else if (!isdigit((uint8_t)*digits) || *end)
 		xp_yaml_fail(yaml, "'%s' must be a whole number, not '%.40s'", yaml->key, text);
 	else if (errno || value > max)
 		xp_yaml_fail(yaml, "'%s' is out of range: %.40s", yaml->key, text);

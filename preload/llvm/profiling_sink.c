@@ -70,7 +70,7 @@ static uint32_t add_node(struct profiling_thread *thread, uint32_t parent, uint3
 	uint64_t size = ((uint64_t)depth + 1) * sizeof(id) + sizeof(struct xp_llvm_profile_totals);
 
 	if (thread->block_size + size > BLOCK_SIZE_MAX ||
-	    (thread->count == thread->capacity && !grow(thread))) {
+	    ((!thread->nodes || thread->count == thread->capacity) && !grow(thread))) {
 		if (!atomic_flag_test_and_set(&said))
 			xp_say("thread %u has too many or too deep call paths for xray-profiling: "
 			       "further ones count as their callers' time",
