@@ -251,7 +251,8 @@ static void replay_note(struct xp_lane *lane, const uint64_t *note, uint64_t ns)
 		xp_lane_wait(lane, ns);
 		/* On Arm a call pushes nothing, so a fibre's first function is at the very end. */
 		if (xp_note_value(*note) == XP_STACK_FIBRE)
-			xp_switch_declare_fibre(lane, (struct xp_bounds){ note[2] + 1, note[3] + 1 });
+			xp_switch_declare_fibre(lane,
+						(struct xp_bounds){ note[2] + 1, note[3] + 1 });
 		else if (xp_note_value(*note) == XP_STACK_SIGNAL)
 			xp_switch_declare_signal_stack(lane,
 						       (struct xp_bounds){ note[2], note[3] });

@@ -125,8 +125,13 @@ static int add_file(struct xp_reader *reader, const char *given_path)
 	if (!result &&
 	    memcmp(header.magic, XP_FILE_MAGIC, size < MAGIC_SIZE ? size : MAGIC_SIZE) != 0)
 		result = import(reader, path, header.magic, &extent, &origin);
-	while (!result && extent.begin < extent.end)
+	if (!result)
 		result = add_member(reader, path, origin, &extent);
+	while (!result && extent.begin + sizeof(header) <= extent.end)
+		result = add_member(reader, path, origin, &extent);
+	if (!result && extent.begin < extent.end)
+		xp_reader_warn(reader, reader->trace.file_count - 1, XP_WARNING_CUT,
+			       "cut short: it stops inside the header of a further trace");
 	if (!result && origin)
 		reader->trace.files[reader->trace.file_count - 1].size = size;
 	return result;
