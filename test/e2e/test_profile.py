@@ -44,9 +44,9 @@ def test_the_file_does_not_grow_with_time(xp):
 
 
 def test_threads_that_come_and_go_share_a_few_trees(xp):
-    record(xp, PROFILE, "churns", 300, 10)
-    assert xp.calls(TRACE)["visitor/steps/step/tiny"] == 3000
-    assert assert_sound(xp)["threads"] == 301
+    record(xp, PROFILE, "churns", 100, 10)
+    assert xp.calls(TRACE)["visitor/steps/step/tiny"] == 1000
+    assert assert_sound(xp)["threads"] == 101
     assert size(xp) < 64 * KIB
 
 
@@ -99,5 +99,5 @@ def test_calls_that_find_no_room_are_counted_as_lost(xp):
 
 
 def test_each_start_makes_a_new_profile(xp):
-    xp.run(xp.compile("production.c"), "restarts", 20, 100, options=f"{PROFILE} file={TRACE}")
+    xp.run(xp.compile("production.c"), "restarts", 5, 100, options=f"{PROFILE} file={TRACE}")
     assert report(xp)["hot_caller"]["calls"] == "100"

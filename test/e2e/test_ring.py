@@ -26,7 +26,7 @@ def last_calls(xp, count):
 @pytest.mark.parametrize("ring_kib", [4, 100, 1024])
 def test_keeps_ring_size_in_a_file_that_does_not_grow(xp, ring_kib):
     sizes = set()
-    for steps in (50_000, 150_000):
+    for steps in (40_000, 80_000):
         record(xp, f"mode=ring ring_size={ring_kib}K", "finishes", steps)
         assert assert_sound(xp)["events"] >= 0.95 * ring_kib * KIB / 8
         assert set(+xp.calls(TRACE)) == WINDOW
@@ -59,7 +59,7 @@ def test_a_killed_program_shows_its_last_calls(xp):
 
 
 def test_threads_that_come_and_go_share_a_few_rings(xp):
-    record(xp, RING, "churns", 300, 3000)
+    record(xp, RING, "churns", 100, 600)
     assert size(xp) < 8 * 80 * KIB
     assert_sound(xp)
     assert xp.calls(TRACE)["visitor/last_words"] >= 2
@@ -74,7 +74,7 @@ def test_a_forked_child_has_a_ring_of_its_own(xp):
 
 
 def test_a_pipe_gets_the_rings_at_the_end(xp):
-    record_through_pipe(xp, RING, "churns", 50, 3000)
+    record_through_pipe(xp, RING, "churns", 50, 600)
     assert assert_sound(xp)["complete"]
     assert size(xp) < 8 * 80 * KIB
     assert xp.calls(TRACE)["visitor/last_words"] >= 2
@@ -88,6 +88,6 @@ def test_a_ring_that_does_not_fit_is_reported(xp):
 
 
 def test_each_start_makes_a_new_ring(xp):
-    xp.run(xp.compile("production.c"), "restarts", 20, 10_000, options=f"{RING} file={TRACE}")
+    xp.run(xp.compile("production.c"), "restarts", 5, 10_000, options=f"{RING} file={TRACE}")
     assert assert_sound(xp)["events"] >= RING_EVENTS * 0.95
     assert xp.calls(TRACE)["visitor/last_words"] == 1

@@ -101,6 +101,7 @@ def test_a_snapshot_that_cannot_be_saved_is_reported_and_counted(xp):
     assert not list(xp.dir.glob("*.part*"))
 
 
+@pytest.mark.native("the emulator writes files of its own")
 def test_a_snapshot_obeys_the_file_size_limit(xp):
     def limit_files():
         resource.setrlimit(resource.RLIMIT_FSIZE, (1000, 1000))
