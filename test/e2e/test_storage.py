@@ -134,3 +134,17 @@ def test_a_message_to_a_closed_pipe_raises_no_signal(xp, steps):
     run = xp.trace(steps, CALLS, options="max_size=128K", stderr=writing)
     os.close(writing)
     assert run.stdout == "OK\n"
+
+
+def test_offsets_past_4_gib(xp, steps):
+    """The header says where the file ends, so moving that on makes a large trace that is sparse."""
+    allocated_field = 80
+    process = xp.start(steps, "wait", CALLS, "threads=2", options="patch=1 file=t.xray")
+    assert process.stdout.readline() == "ready\n"
+    with open(xp.dir / "t.xray", "r+b") as trace:
+        trace.seek(allocated_field)
+        trace.write(((4 << 30) - (1 << 20)).to_bytes(8, "little"))
+    assert xp.finish(process, input="\n").stderr == ""
+    assert (xp.dir / "t.xray").stat().st_size > 4 << 30
+    calls = xp.calls("t.xray")
+    assert (calls["main/work"], calls["short_thread"]) == (CALLS, 2)
