@@ -60,9 +60,9 @@ static void sample(struct search *search, uint32_t function, struct xp_pick pick
 	population = *known;
 	place = population->durations.count;
 	xp_histogram_add(&population->durations, pick.net_ns);
-	if (place < SAMPLE_SIZE)
-		XP_RESERVE(population->typical, population->capacity, ++population->typical_count);
-	else
+	population->typical_count = MIN(place + 1, SAMPLE_SIZE);
+	XP_RESERVE(population->typical, population->capacity, population->typical_count);
+	if (place >= SAMPLE_SIZE)
 		place = (uint64_t)(erand48(search->seed) * (double)(place + 1));
 	if (place < SAMPLE_SIZE)
 		population->typical[place] = pick;

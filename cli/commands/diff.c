@@ -22,10 +22,10 @@ static const struct xp_column columns[] = {
 	{ "function", "function", .last = true },
 	{ "verdict", "verdict", .left = true },
 	{ .key = "change_ns", .title = "change" },
-	{ .key = "change_percent", .title = "change%" },
-	{ .key = "noise_ns", .title = "noise" },
+	{ .key = "change_percent", .title = "change%", .spare = 2 },
+	{ .key = "noise_ns", .title = "noise", .spare = 1 },
 	{ .key = "self_before_ns", .title = "before" },
-	{ .key = "self_after_ns", .title = "after" },
+	{ .key = "self_after_ns", .title = "after", .spare = 3 },
 	{ .key = "calls_before" },
 	{ .key = "calls_after" },
 	{ .key = "significant" },
@@ -94,21 +94,20 @@ static void print_verdict(const struct xp_comparison *comparison, const struct x
 		fputs("No change in time beyond noise.", stdout);
 	fputs(xp_style(stdout, XP_STYLE_PLAIN), stdout);
 	if (counts[XP_VERDICT_CALLS])
-		printf(" In %zu, only the number of calls changed.", counts[XP_VERDICT_CALLS]);
+		printf("\nIn %zu, only the number of calls changed.", counts[XP_VERDICT_CALLS]);
 	printf("\nAll self time: %s before, %s after",
 	       xp_human_time(xp_whole(self_ns[XP_BEFORE])).text,
 	       xp_human_time(xp_whole(self_ns[XP_AFTER])).text);
 	if (self_ns[XP_BEFORE] > 0)
 		printf(" (%+.1f%%)", 100 * (self_ns[XP_AFTER] / self_ns[XP_BEFORE] - 1));
 	if (comparison->by_runs)
-		printf(". Noise is judged from %zu and %zu runs.\n", sides[XP_BEFORE].count,
+		printf(".\nNoise is judged from %zu and %zu runs.\n", sides[XP_BEFORE].count,
 		       sides[XP_AFTER].count);
 	else
-		puts(". Noise is judged from the spread of calls.");
+		puts(".\nNoise is judged from the spread of calls.");
 	if (!comparison->by_runs && fabs(comparison->drift - 1) > DRIFT_WORTH_TELLING)
-		printf("Most functions moved together, by %+.0f%%. That may be the machine; "
-		       "several "
-		       "runs a side can tell.\n",
+		printf("Most functions moved by %+.0f%%, which may be the machine: try several "
+		       "runs.\n",
 		       100 * (comparison->drift - 1));
 	putchar('\n');
 }

@@ -16,6 +16,7 @@
 #include <sys/param.h>
 
 #define TERMINAL_ROWS 30
+#define WIDE_TERMINAL 110
 
 enum key {
 	BY_SELF,
@@ -98,20 +99,35 @@ static int in_order(const void *left, const void *right)
 	return order ?: strcmp(a->name, b->name) ?: XP_RISING(a->row, b->row);
 }
 
+/* A narrow terminal gets only the first letter of each note. */
+static bool is_narrow(void)
+{
+	return xp_columns_left(stdout, 0) < WIDE_TERMINAL;
+}
+
+/* Nothing is added for a @count of 0. Return: the new end of the notes. */
+static char *add_note(const char *notes, char *end, uint64_t count, bool counted, const char *words)
+{
+	if (!count)
+		return end;
+	if (is_narrow())
+		return end + sprintf(end, "%c", *words);
+	return end + sprintf(end, "%s%s%s%s", end == notes ? "" : ", ",
+			     counted ? xp_human_count(count).text : "", counted ? " " : "", words);
+}
+
 static void add_notes(struct xp_table *table, const struct line *line)
 {
 	const struct xp_stats_row *row = line->row;
-	char notes[160], *end = notes;
+	char notes[160] = "", *end = notes;
 
-	if (row->open)
-		end += sprintf(end, ", %s open", xp_human_count(row->open).text);
-	if (row->unwound)
-		end += sprintf(end, ", %s unwound", xp_human_count(row->unwound).text);
-	end = stpcpy(end, row->inherited ? ", began earlier" : "");
-	end = stpcpy(end, line->partial ? ", partial" : "");
-	end = stpcpy(end, line->too_short ? ", short" : "");
+	end = add_note(notes, end, row->open, true, "open");
+	end = add_note(notes, end, row->unwound, true, "unwound");
+	end = add_note(notes, end, row->inherited, false, "began earlier");
+	end = add_note(notes, end, line->partial, false, "partial");
+	add_note(notes, end, line->too_short, false, "short");
 	xp_table_style(table, row->open || line->partial ? XP_STYLE_WARN : XP_STYLE_DIM);
-	xp_table_text(table, end == notes ? "" : notes + 2);
+	xp_table_text(table, notes);
 }
 
 static void add_time(struct xp_table *table, bool known, uint64_t ns, bool doubtful)
@@ -181,18 +197,18 @@ static void print_table(struct report *report, size_t shown)
 		{ .key = "calls", .title = "calls" },
 		{ .key = "total_ns", .title = "total" },
 		{ .key = "self_ns", .title = "self" },
-		{ .title = "self%" },
-		{ .key = "min_ns", .title = "min" },
-		{ .key = "p50_ns", .title = "p50" },
+		{ .title = "self%", .spare = 4 },
+		{ .key = "min_ns", .title = "min", .spare = 5 },
+		{ .key = "p50_ns", .title = "p50", .spare = 2 },
 		{ .key = "p99_ns", .title = "p99" },
-		{ .key = "max_ns", .title = "max" },
-		{ .key = "module", .title = "module", .left = true },
+		{ .key = "max_ns", .title = "max", .spare = 1 },
+		{ .key = "module", .title = "module", .left = true, .spare = 3 },
 		{ .key = "open" },
 		{ .key = "unwound" },
 		{ .key = "inherited" },
 		{ .key = "partial" },
 		{ .key = "too_short" },
-		{ .title = "notes", .left = true },
+		{ .title = is_narrow() ? "" : "notes", .left = true },
 	};
 	bool several_modules = false;
 	struct xp_table *table;
@@ -221,13 +237,15 @@ static void print_table(struct report *report, size_t shown)
 
 static void print_legend(struct report *report, size_t shown)
 {
-	bool open = false, inherited = false, partial = false, too_short = false, profiled = false;
+	bool open = false, unwound = false, inherited = false, partial = false, too_short = false,
+	     profiled = false;
 	uint64_t rest_ns = report->stats.self_ns;
 
 	for (size_t i = 0; i < shown; i++) {
 		const struct line *line = &report->lines[i];
 
 		open |= line->row->open > 0;
+		unwound |= line->row->unwound > 0;
 		inherited |= line->row->inherited > 0;
 		profiled |= line->row->profiled;
 		partial |= line->partial;
@@ -239,12 +257,14 @@ static void print_legend(struct report *report, size_t shown)
 		printf("... and %s more, with %s of the self time (--top 0 shows all)\n",
 		       xp_human_count(report->count - shown).text,
 		       xp_human_percent(xp_share(rest_ns, report->stats.self_ns)).text);
-	if (open || inherited || partial || too_short || profiled)
+	if (open || unwound || inherited || partial || too_short || profiled)
 		putchar('\n');
 	if (too_short)
 		puts("short: too short to time; a third or more of a typical call is tracing.");
 	if (open)
 		puts("open: had not returned by the end, and counts with its time until then.");
+	if (unwound)
+		puts("unwound: ended by an exception or longjmp.");
 	if (inherited)
 		puts("began earlier: not counted as a call; only the time seen of it is included.");
 	if (profiled)

@@ -9,6 +9,7 @@
 #include "cli/support/output.h"
 #include "logfmt/llvm/layout.h"
 
+#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -90,7 +91,7 @@ static void show_progress(void *context, uint64_t done, uint64_t total)
 {
 	const struct xp_input *input = context;
 
-	/* Where SIGPIPE is ignored, this is what ends the work for a reader that has gone. */
+	/* SIGPIPE is ignored, so this is what ends the work for a reader that has gone. */
 	if (ferror(stdout))
 		exit(xp_output_flush_stdout() ? XP_EXIT_DONE : XP_EXIT_FAILED);
 	if (!input->hide_progress)
@@ -158,6 +159,7 @@ static int open_input(struct xp_input *input, int count, char **paths, struct xp
 		status = open_trace(input, count, paths, files);
 	if (status)
 		return status;
+	signal(SIGPIPE, SIG_IGN);
 	for (int i = 0; i < count; i++)
 		xp_output_protect(paths[i]);
 	input->names = xp_names_create(input->trace, &debug_dirs, !no_demangle);

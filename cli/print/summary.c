@@ -21,14 +21,14 @@ static void print_overhead(const struct xp_input *input, struct xp_overhead over
 		puts("The tracer's own overhead is included, but was not measured for this trace.");
 		return;
 	}
-	printf("Tracer overhead, included below: %s %s, %s%s%s of the traced time (%.0f ns an "
-	       "event",
+	printf("Tracer overhead, included below: %s %s, %s%s%s of the traced time\n"
+	       "(%.0f ns an event",
 	       input->trace->files[0].header.min_duration_ns ? "at least" : "about",
 	       xp_human_time(cost_ns).text, xp_style(stdout, share > 0.2 ? XP_STYLE_WARN : 0),
 	       xp_human_percent(share).text, xp_style(stdout, XP_STYLE_PLAIN),
 	       xp_share(overhead.events_ns, overhead.events));
 	if (overhead.pause_ns)
-		printf(", %s of pauses", xp_human_time(overhead.pause_ns).text);
+		printf(", and %s of pauses", xp_human_time(overhead.pause_ns).text);
 	puts(").");
 }
 

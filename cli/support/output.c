@@ -121,16 +121,18 @@ bool xp_output_open(struct xp_output *output, const char *path)
 static int flush(FILE *file)
 {
 	int earlier = errno;
+	struct stat status;
 
 	if (fflush(file))
 		return errno;
 	if (!ferror(file))
 		return 0;
 	/* stdio keeps no cause, and errno still has it only if nothing else failed since. */
-	return earlier == EPIPE || earlier == ENOSPC || earlier == EFBIG || earlier == EDQUOT ||
-			       earlier == EBADF
-		       ? earlier
-		       : EIO;
+	if (!fstat(fileno(file), &status) &&
+	    (S_ISFIFO(status.st_mode) || S_ISSOCK(status.st_mode)) &&
+	    !(fcntl(fileno(file), F_GETFL) & O_NONBLOCK))
+		return EPIPE;
+	return earlier == ENOSPC || earlier == EFBIG || earlier == EDQUOT ? earlier : EIO;
 }
 
 bool xp_output_flush_stdout(void)

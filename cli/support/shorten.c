@@ -33,8 +33,9 @@ static void collapse(char *name, const char *brackets, size_t kept)
 			continue;
 		if (*out == brackets[0] && depth++ == kept) {
 			inside = out + 1;
-		} else if (*out == brackets[1] && depth && --depth == kept &&
-			   out - inside > GAP_LENGTH) {
+		} else if (*out == brackets[1] && depth) {
+			if (--depth != kept || out - inside <= GAP_LENGTH)
+				continue;
 			out = mempcpy(inside, GAP, GAP_LENGTH);
 			*out = brackets[1];
 		}

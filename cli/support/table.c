@@ -5,12 +5,13 @@
 #include "cli/support/memory.h"
 #include "cli/support/shorten.h"
 
-#include <inttypes.h>
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/param.h>
 
-#define GAP 2
+#define GAP	   2
+#define NAME_WIDTH 20
 
 struct cell {
 	char *text; /* escaped */
@@ -195,10 +196,35 @@ struct layout {
 	size_t width;
 };
 
+/* Return: how many columns remain once the last one, which has the names, has room. */
+static size_t fit(const struct xp_table *table, struct layout *layout, size_t shown)
+{
+	while (shown && table->columns[layout[shown - 1].column].last) {
+		struct layout *last = &layout[shown - 1], *victim = last;
+		size_t used = 0, left;
+
+		for (struct layout *other = layout; other < last; other++) {
+			used += other->width + GAP;
+			if (table->columns[other->column].spare >
+			    table->columns[victim->column].spare)
+				victim = other;
+		}
+		left = xp_columns_left(table->out, used);
+		if (victim == last || (left >= MIN(last->width, NAME_WIDTH) &&
+				       used + left <= xp_columns_left(table->out, 0))) {
+			last->width = MIN(last->width, left);
+			break;
+		}
+		memmove(victim, victim + 1, (size_t)(last - victim) * sizeof(*victim));
+		shown--;
+	}
+	return shown;
+}
+
 /* Return: how many columns text shows, with their order and widths in @layout. */
 static size_t lay_out(const struct xp_table *table, struct layout *layout)
 {
-	size_t shown = 0, used = 0;
+	size_t shown = 0;
 
 	for (size_t i = 0; i < 2 * table->column_count; i++) {
 		size_t column = i % table->column_count, width = 0;
@@ -211,12 +237,9 @@ static size_t lay_out(const struct xp_table *table, struct layout *layout)
 		if (!width)
 			continue;
 		width = MAX(width, xp_text_width(about->title));
-		if (about->last)
-			width = MIN(width, xp_columns_left(table->out, used));
 		layout[shown++] = (struct layout){ column, width };
-		used += width + GAP;
 	}
-	return shown;
+	return fit(table, layout, shown);
 }
 
 /* @cells NULL prints the titles. */

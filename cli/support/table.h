@@ -21,10 +21,11 @@ extern const struct xp_flag xp_format_flags[];
 extern enum xp_table_format xp_format_chosen;
 
 struct xp_column {
-	const char *key;   /* in CSV and JSON; NULL leaves the column out of them */
-	const char *title; /* in text; NULL leaves the column out of it */
-	bool left;	   /* aligned as words are */
-	bool last;	   /* in text it comes last, and is shortened to fit a terminal */
+	const char *key;     /* in CSV and JSON; NULL leaves the column out of them */
+	const char *title;   /* in text; NULL leaves the column out of it */
+	bool left;	     /* aligned as words are */
+	bool last;	     /* in text it comes last, and is shortened to fit a terminal */
+	unsigned char spare; /* if not 0, a narrow terminal may lose it; the highest go first */
 };
 
 /* @columns must outlive the table. */

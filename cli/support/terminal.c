@@ -6,7 +6,7 @@
 #include <unistd.h>
 
 #define DEFAULT_COLUMNS 80
-#define FEWEST_COLUMNS	24
+#define FEWEST_COLUMNS	12
 
 struct terminal {
 	bool probed;

@@ -124,7 +124,7 @@ def test_a_closed_pipe_ends_quietly(xp, disposition):
     )
     process.stdout.readline()
     process.stdout.close()
-    assert process.wait() in (0, -signal.SIGPIPE)
+    assert process.wait() == 0
     assert process.stderr.read() == ""
 
 
@@ -171,3 +171,14 @@ def test_long_names_fit_a_terminal_but_stay_whole_in_a_pipe(xp, command):
     assert len(line.rstrip()) <= 100
     assert "<..>::_M_realloc_insert(" in line
     assert "std::allocator<std::pair<" in xp.tool(command, path).stdout
+
+
+@pytest.mark.parametrize("command", ["report", "tree", "diff {}"])
+def test_eighty_columns_are_enough(xp, command):
+    trace = scenes.server()
+    trace.event_cost_ps = 25_000
+    trace.threads[0].enter("a_very_long_name_" * 9)
+    trace.threads[0].work(10**9)
+    path = trace.write(xp.dir / "t.xray")
+    text = on_terminal(xp, *words(command, path), columns=80, NO_COLOR="1")
+    assert max(map(len, text.splitlines())) <= 80
