@@ -145,8 +145,7 @@ static int open_trace(struct xp_input *input, int count, char **paths, struct xp
 	xp_progress_end();
 	if (!input->trace)
 		return has_maps ? xp_fail("%s", error.text) : XP_EXIT_FAILED;
-	input->frequency =
-		files->keep_ticks && files->imported ? files->frequency : XP_LLVM_NANOSECONDS;
+	input->frequency = files->has_imported ? files->frequency : XP_LLVM_NANOSECONDS;
 	return XP_EXIT_DONE;
 }
 
@@ -177,7 +176,7 @@ static int open_input(struct xp_input *input, int count, char **paths, struct xp
 
 int xp_input_open(struct xp_input *input, int count, char **paths)
 {
-	struct xp_llvm_files files = { .map_paths = &instr_maps };
+	struct xp_llvm_files files = { .map_paths = &instr_maps, .frequency = XP_LLVM_NANOSECONDS };
 
 	return open_input(input, count, paths, &files);
 }
@@ -185,12 +184,11 @@ int xp_input_open(struct xp_input *input, int count, char **paths)
 int xp_input_open_in_ticks(struct xp_input *input, int count, char **paths,
 			   const struct xp_strings *maps)
 {
-	/* Times that the user typed are nanoseconds. */
-	struct xp_llvm_files files = {
-		.map_paths = maps ? maps : &instr_maps,
-		.keep_ticks =
-			count == 1 && !xp_selection_has_window(&typed) && !typed.min_duration_ns,
-	};
+	/* Native traces and the times that the user typed are in nanoseconds. */
+	bool keep_ticks = !xp_selection_has_window(&typed) && !typed.min_duration_ns &&
+			  (count == 1 || xp_llvm_files_are_all(count, paths));
+	struct xp_llvm_files files = { .map_paths = maps ? maps : &instr_maps,
+				       .frequency = keep_ticks ? 0 : XP_LLVM_NANOSECONDS };
 
 	return open_input(input, count, paths, &files);
 }

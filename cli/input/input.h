@@ -37,8 +37,8 @@ int xp_input_open(struct xp_input *input, int count, char **paths);
 void xp_input_close(struct xp_input *input);
 
 /*
- * The same for figures that must equal llvm-xray's: the times of a single file of LLVM's stay in
- * its own ticks. @maps, unless NULL, takes the place of --instr-map.
+ * The same for figures that must equal llvm-xray's: if all files are LLVM's, times stay in
+ * the first one's ticks. @maps, unless NULL, takes the place of --instr-map.
  */
 int xp_input_open_in_ticks(struct xp_input *input, int count, char **paths,
 			   const struct xp_strings *maps);

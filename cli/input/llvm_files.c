@@ -98,6 +98,32 @@ void xp_llvm_files_free_maps(struct xp_llvm_files *files)
 	files->names = (struct xp_llvm_names){ 0 };
 }
 
+static bool is_llvm_file(const char *path)
+{
+	struct xp_llvm_log log;
+	struct xp_error error;
+	struct stat status;
+	/* Opening a pipe here would cost it its writer. */
+	int fd = !stat(path, &status) && S_ISREG(status.st_mode) ? open(path, O_RDONLY | O_CLOEXEC)
+								 : -1;
+
+	if (fd < 0)
+		return false;
+
+	bool found = xp_llvm_log_open(&log, path, fd, &error) > 0;
+
+	xp_llvm_log_close(&log);
+	close(fd);
+	return found;
+}
+
+bool xp_llvm_files_are_all(int count, char **paths)
+{
+	while (count && is_llvm_file(paths[count - 1]))
+		count--;
+	return !count;
+}
+
 static void show_warning(void *context, const char *text)
 {
 	(void)context;
@@ -107,7 +133,7 @@ static void show_warning(void *context, const char *text)
 int xp_llvm_files_import(struct xp_llvm_files *files, const char *path, int fd, const char **origin,
 			 struct xp_error *error)
 {
-	const struct xp_llvm_import_options options = { &files->names, files->keep_ticks };
+	const struct xp_llvm_import_options options = { &files->names, files->frequency };
 	struct xp_llvm_log log;
 	int result = xp_llvm_log_open(&log, path, fd, error);
 
@@ -116,13 +142,14 @@ int xp_llvm_files_import(struct xp_llvm_files *files, const char *path, int fd, 
 	log.warn = show_warning;
 	result = xp_llvm_import(&log, &options, error);
 	*origin = xp_llvm_format_name(log.format);
-	files->imported++;
-	files->frequency = log.format == XP_LLVM_PROFILE ? XP_LLVM_NANOSECONDS : log.frequency;
+	if (!files->frequency)
+		files->frequency =
+			log.format == XP_LLVM_PROFILE ? XP_LLVM_NANOSECONDS : log.frequency;
+	files->has_imported = true;
 	if (result >= 0 && !log.frequency)
 		xp_inform("%s: this %s has no clock rate, so %s", path, *origin,
-			  files->keep_ticks && !files->frequency
-				  ? "all times are in ticks"
-				  : "each tick is taken for a nanosecond");
+			  !files->frequency ? "all times are in ticks"
+					    : "each tick is taken for a nanosecond");
 	xp_llvm_log_close(&log);
 	return result;
 }

@@ -8,10 +8,10 @@
 /* Zero it and fill in the first part. */
 struct xp_llvm_files {
 	const struct xp_strings *map_paths;
-	bool keep_ticks;
+	/* The unit of all imports. If 0, the first file that has a clock rate sets it. */
+	uint64_t frequency;
 
-	uint32_t imported;
-	uint64_t frequency; /* of the last file; 0 if it has none */
+	bool has_imported;
 
 	/* Private. */
 	struct xp_llvm_names names;
@@ -20,6 +20,9 @@ struct xp_llvm_files {
 /* Return: false, having said why. Either way the maps are to be freed. */
 bool xp_llvm_files_load_maps(struct xp_llvm_files *files);
 void xp_llvm_files_free_maps(struct xp_llvm_files *files);
+
+/* Are these all regular files in LLVM's formats? */
+bool xp_llvm_files_are_all(int count, char **paths);
 
 /* The import() of struct xp_open_options. */
 int xp_llvm_files_import(struct xp_llvm_files *files, const char *path, int fd, const char **origin,

@@ -13,6 +13,24 @@ static uint32_t thread_node(struct xp_stacks *stacks, uint32_t tid)
 	return xp_call_tree_child(&stacks->tree, 0, stacks->merges_threads ? 0 : tid);
 }
 
+/* Logs without a map do not share their functions, so these are matched by id. */
+static uint32_t child_node(struct xp_stacks *stacks, uint32_t parent, uint32_t function)
+{
+	const struct xp_trace *trace = stacks->input->trace;
+	const struct xp_function *about = &trace->functions[function];
+
+	if (trace->file_count > 1 && !about->address) {
+		uint32_t id = xp_llvm_id(trace, function);
+		uint32_t first = xp_index_find(&stacks->functions_by_id, id, 0);
+
+		if (first)
+			function = first - 1;
+		else
+			xp_index_add(&stacks->functions_by_id, id, 0, function + 1);
+	}
+	return xp_call_tree_child(&stacks->tree, parent, function);
+}
+
 static void add(struct xp_stacks *stacks, uint32_t node, bool has_called, uint64_t count,
 		uint64_t sum)
 {
@@ -38,7 +56,7 @@ static void enter(void *context, const struct xp_track *track, struct xp_call *c
 		track->calls[track->depth - 2].user |= HAS_CALLED;
 	else
 		node = thread_node(stacks, xp_llvm_tid(stacks->input->trace, track));
-	call->user = xp_call_tree_child(&stacks->tree, node, call->function);
+	call->user = child_node(stacks, node, call->function);
 }
 
 static void leave(void *context, const struct xp_track *track, struct xp_call *call)
@@ -66,7 +84,7 @@ static bool add_profiles(struct xp_stacks *stacks)
 					       stacks->input->trace->threads[path->thread].tid);
 			continue;
 		}
-		nodes[i] = xp_call_tree_child(&stacks->tree, nodes[path->parent], path->function);
+		nodes[i] = child_node(stacks, nodes[path->parent], path->function);
 		add(stacks, nodes[i], path->first_child, path->calls, path->total_ns);
 	}
 	free(nodes);
@@ -90,5 +108,6 @@ bool xp_stacks_collect(struct xp_stacks *stacks, struct xp_input *input, bool me
 void xp_stacks_free(struct xp_stacks *stacks)
 {
 	xp_call_tree_free(&stacks->tree);
+	xp_index_free(&stacks->functions_by_id);
 	free(stacks->figures);
 }

@@ -23,6 +23,7 @@ struct xp_stacks {
 	/* Private. */
 	size_t capacity;
 	struct xp_input *input;
+	struct xp_index functions_by_id;
 	bool merges_threads;
 };
 

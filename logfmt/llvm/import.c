@@ -29,14 +29,14 @@ bool xp_import_fail(struct xp_importer *importer, int status, const char *format
 
 uint64_t xp_import_ns(const struct xp_importer *importer, uint64_t ticks)
 {
-	uint64_t frequency = importer->log->frequency;
+	uint64_t from = importer->log->frequency;
+	uint64_t to = importer->options->frequency;
 
-	if (importer->options->keep_ticks || !frequency || frequency == XP_LLVM_NANOSECONDS)
+	if (!from || !to || from == to)
 		return ticks < LATEST_NS ? ticks : LATEST_NS;
-	if (ticks / frequency >= LATEST_NS / XP_LLVM_NANOSECONDS)
+	if (ticks / from >= LATEST_NS / to)
 		return LATEST_NS;
-	return ticks / frequency * XP_LLVM_NANOSECONDS +
-	       (uint64_t)((long double)(ticks % frequency) * XP_LLVM_NANOSECONDS / frequency);
+	return ticks / from * to + (uint64_t)((long double)(ticks % from) * to / from);
 }
 
 void *xp_import_insert(struct xp_importer *importer, void **tree, const void *key, size_t size,

@@ -7,8 +7,11 @@
 
 struct xp_llvm_import_options {
 	const struct xp_llvm_names *names; /* may be NULL */
-	/* Pass the log's ticks off as nanoseconds, so that figures in ticks stay exact. */
-	bool keep_ticks;
+	/*
+	 * The ticks per second of the trace's "nanoseconds": XP_LLVM_NANOSECONDS, or another rate
+	 * for figures that must stay exact in ticks. 0 keeps the log's own.
+	 */
+	uint64_t frequency;
 };
 
 /*

@@ -94,6 +94,15 @@ def test_stack(xp, real, log, flags):
     assert_same_lines(xp, "stack", getattr(real, log), "-m", real.program, *flags.split())
 
 
+def test_stack_adds_up_several_logs(xp):
+    for name, ids in (("a", [1, 2]), ("b", [2, 3])):
+        calls = [
+            llvm.basic_record(kind, n, 100 * n + kind * n) for n in ids for kind in (ENTER, EXIT)
+        ]
+        (xp.dir / name).write_bytes(llvm.header(3, 0, 10**6) + b"".join(calls))
+    assert_same_lines(xp, "stack", "a", "b")
+
+
 def test_stack_ranks_as_llvm_does(xp, real):
     ours, theirs = both(xp, "stack", real.threads, "-m", real.program)
     assert ours.split("by leaf count")[0] == theirs.split("by leaf count")[0]

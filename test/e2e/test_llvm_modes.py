@@ -19,6 +19,7 @@ from llvm_logs import (
     llvm_xray,
     rows,
 )
+from target import DUKTAPE_SCRIPT
 
 LOGS = ("basic", "fdr")
 MODES = (*LOGS, "profiling")
@@ -48,6 +49,40 @@ def test_llvm_xray_takes_threads_exceptions_and_fibres(xp, mode):
     assert calls["exceptions/relay/thrower"] == calls["fibre/yield"] == 20
     assert calls["exceptions/leaf"] == 10
     assert "event" not in xp.tool("dump", "--filter", "worker", log, "-m", program).stdout
+
+
+def test_duktape_has_the_same_calls_in_every_mode(xp):
+    """Tail calls and longjmp, in runs of every shape."""
+    engine = xp.duktape()
+    expected = xp.calls(xp.trace(engine, DUKTAPE_SCRIPT, 1).file)
+    env = {
+        "XRAY_BASIC_OPTIONS": f"{KEEP_ALL} max_stack_depth=1000",
+        "XRAY_FDR_OPTIONS": f"{KEEP_ALL} buffer_max=1000",
+    }
+    for mode in MODES:
+        xp.run(engine, DUKTAPE_SCRIPT, 1, options=f"patch=1 xray_mode=xray-{mode}", env=env)
+        (log,) = xp.dir.glob("xray-log.*")
+        assert xp.calls(log, "-m", engine) == expected
+        if mode in LOGS:
+            assert counts(llvm_xray(xp, "account", "-f=csv", log)).total() == expected.total()
+        log.unlink()
+
+
+@pytest.mark.parametrize("mode", MODES)
+def test_a_shared_object_has_packed_ids(xp, mode):
+    library = xp.compile("llvm_work.cpp", shared=True)
+    program = xp.compile("llvm_host.c", library)
+    xp.run(
+        program,
+        "deep",
+        options=f"patch=1 xray_mode=xray-{mode}",
+        env={"XRAY_BASIC_OPTIONS": KEEP_ALL, "XRAY_FDR_OPTIONS": KEEP_ALL},
+    )
+    (log,) = xp.dir.glob("xray-log.*")
+    found = rows(xp.tool("account", "-f=csv", "-m", program, "-m", library, log).stdout)
+    (listed,) = set(re.findall(r"id: (\d+),.*name: deep,", llvm_xray(xp, "extract", "-s", library)))
+    assert int(found["deep"]["funcid"]) == 1 << 24 | int(listed)
+    assert found["main"]["funcid"] == "1"
 
 
 def test_profile_has_every_path(xp):

@@ -11,7 +11,7 @@
 static int import(void *context, const char *path, int fd, const char **origin,
 		  struct xp_error *error)
 {
-	const struct xp_llvm_import_options options = { .names = context };
+	const struct xp_llvm_import_options options = { context, XP_LLVM_NANOSECONDS };
 	struct xp_llvm_log log;
 	int result = xp_llvm_log_open(&log, path, fd, error);
 

@@ -183,7 +183,7 @@ TRACED void leaving()
 	_exit(0);
 }
 
-UNTRACED static void play(const char *scenario)
+extern "C" UNTRACED void play(const char *scenario)
 {
 	static const struct {
 		const char *name;
