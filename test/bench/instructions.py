@@ -8,15 +8,28 @@ from statistics import median
 
 from measure import PROGRAMS, Goals, Setup
 from target import Target, need
+from workbench import Workbench
 
 CALLS = 300
 CLOCKS = {"x86_64": ("precise", "fast"), "aarch64": ("precise", "fast"), "arm": ("precise",)}
 STEP = re.compile(r"^Trace \d+: \S+ \[[0-9a-f]+/([0-9a-f]+)/.*\] ?(.*)$", re.MULTILINE)
 LIBC = re.compile(r"^([0-9a-f]+)-([0-9a-f]+) .*(?:/libc\.so\.6|\[vdso\])$", re.MULTILINE)
+LIBRARY = re.compile(r"^([0-9a-f]+)-.*/libxray_preload\.so", re.MULTILINE)
+CLOCK_FUNCTION = re.compile(r"^(\w+) (\w+) . (?:clock_by_system_call|xp_syscall6)$", re.MULTILINE)
+
+
+def clock_system_call(xp: Workbench, maps: str) -> list[range]:
+    """The emulator has no vDSO, so these functions of the library stand in for its clock."""
+    symbols = xp.host(need("nm"), "--print-size", xp.library).stdout
+    return [
+        range(int(base, 16) + int(address, 16), int(base, 16) + int(address, 16) + int(size, 16))
+        for base in LIBRARY.findall(maps)[:1]
+        for address, size in CLOCK_FUNCTION.findall(symbols)
+    ]
 
 
 def per_call(setup: Setup, target: Target, options: str | None) -> float:
-    """The median count from one call to the next, less the C library's, which is the clock."""
+    """The median count from one call to the next, less the clock's own."""
     program = target.compile(PROGRAMS / "calls.c")
     if not target.emulator:
         target = replace(target, emulator=[need(f"qemu-{target.cpu}"), "-cpu", "max"])
@@ -27,11 +40,12 @@ def per_call(setup: Setup, target: Target, options: str | None) -> float:
         if options:
             assert xp.calls(*xp.traces())["main/empty"] == CALLS, "the calls were not traced"
         log = (xp.dir / "log").read_text()
+        clock = [range(int(start, 16), int(end, 16)) for start, end in LIBC.findall(maps)]
+        clock += clock_system_call(xp, maps)
 
-    libc = [range(int(start, 16), int(end, 16)) for start, end in LIBC.findall(maps)]
     steps = [(int(pc, 16), symbol) for pc, symbol in STEP.findall(log)]
     entry = min(pc for pc, symbol in steps if symbol == "empty")
-    own = [pc for pc, _ in steps if not any(pc in mapping for mapping in libc)]
+    own = [pc for pc, _ in steps if not any(pc in mapping for mapping in clock)]
     return median(b - a for a, b in pairwise(i for i, pc in enumerate(own) if pc == entry))
 
 

@@ -12,6 +12,10 @@
 
 #define FRAME 40
 
+	.if XP_CURSOR_POSITION != 0 || XP_CURSOR_TICKS != 8 || XP_CURSOR_STACK != 16
+	.error	"the cursor is read by one load-multiple"
+	.endif
+
 FUNCTION xp_record_monotonic, 6
 	CALLED_FROM_SLED
 	push	{r0-r8, lr}
@@ -45,11 +49,8 @@ FUNCTION xp_record_monotonic, 6
 3:	ldr	ip, [pc, ip]
 	mrc	p15, 0, r0, c13, c0, 3
 	ldr	ip, [r0, ip]
-	/* Generation first: with a handler between the two loads, it is the stale half. */
-	ldr	r1, [ip, #XP_CURSOR_POSITION + 4]
-	ldr	r0, [ip, #XP_CURSOR_POSITION]
-	ldrd	r2, r3, [ip, #XP_CURSOR_TICKS]
-	ldr	lr, [ip, #XP_CURSOR_STACK]
+	/* The position in r1:r0, the time base in r3:r2, the stack base in lr. */
+	ldm	ip, {r0-r3, lr}
 	subs	r4, r4, r2
 	sbc	r5, r5, r3
 	sub	lr, r6, lr
