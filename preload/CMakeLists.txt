@@ -94,6 +94,8 @@ target_sources(xray_preload PRIVATE
 target_compile_options(xray_preload PRIVATE -fno-stack-protector -U_FORTIFY_SOURCE)
 target_link_options(xray_preload PRIVATE -static-libgcc
   "LINKER:--version-script=${CMAKE_CURRENT_BINARY_DIR}/exports.map"
-  "LINKER:--gc-sections,--as-needed,-z,now,-z,nodelete,-z,defs,-z,noexecstack")
+  "LINKER:--gc-sections,--as-needed,-z,now,-z,nodelete,-z,defs,-z,noexecstack"
+  # One mapping in place of three shortens the start of every process.
+  "LINKER:-z,noseparate-code")
 set_target_properties(xray_preload PROPERTIES SOVERSION ${PROJECT_VERSION_MAJOR}
                       LINK_DEPENDS "${CMAKE_CURRENT_BINARY_DIR}/exports.map")

@@ -32,7 +32,7 @@ static const struct xp_sink no_sink = { .next_block = xp_block_recycle };
 static struct {
 	struct xp_lock lock;
 	atomic_bool running;
-	struct xp_options options;
+	const struct xp_options *options;
 	char text[OPTIONS_TEXT_MAX];
 	const struct xp_sink *chosen;
 	uint32_t start_epoch;
@@ -46,6 +46,7 @@ static struct {
 } session;
 
 static const struct xp_sink *_Atomic sink = &no_sink;
+static struct xp_options copied_options;
 static atomic_bool runtime_ready;
 static XP_THREAD_LOCAL bool in_session_lock;
 
@@ -94,7 +95,7 @@ bool xp_session_is_open(void)
 
 const struct xp_options *xp_session_options(void)
 {
-	return &session.options;
+	return session.options ? session.options : &copied_options;
 }
 
 const char *xp_session_options_text(void)
@@ -114,8 +115,8 @@ bool xp_session_ready(void)
 	bool running = session.running;
 
 	if (running && session.open_epoch != xp_process_epoch()) {
-		sink = session.chosen->open(&session.options) ? &no_sink : session.chosen;
-		xp_budget_open(&session.options);
+		sink = session.chosen->open(session.options) ? &no_sink : session.chosen;
+		xp_budget_open(session.options);
 		session.modules_announced = 0;
 		session.module_refused = false;
 		session.open_epoch = xp_process_epoch();
@@ -285,14 +286,17 @@ static const struct xp_sink *choose_sink(const struct xp_options *options)
 
 static int start(const struct xp_options *options, const char *text)
 {
-	session.options = *options;
+	/* A copy touches twenty pages, which a process without sleds would notice. */
+	if (session.began_mid_run)
+		copied_options = *options;
+	session.options = session.began_mid_run ? &copied_options : options;
 	strlcpy(session.text, text, sizeof(session.text));
 	session.chosen = choose_sink(options);
 	session.start_epoch = xp_process_epoch();
 	xp_trace_path_init(options->file);
 	xp_muting_forget();
 
-	int error = xp_loaded_select(&session.options);
+	int error = xp_loaded_select(session.options);
 
 	session.running = !error;
 	if (!error && xp_function_count() && !xp_session_announce_modules())

@@ -25,7 +25,7 @@ bool xp_runtime_is_ready(void);
  */
 int xp_session_start(const struct xp_options *options, const char *text);
 
-/* The same, before any of the program's code has run. */
+/* The same, before any of the program's code has run. @options must stay as they are. */
 int xp_session_start_at_load(const struct xp_options *options, const char *text);
 
 /* Finish the trace and unpatch. Context: as above. Return: 0, or -EALREADY if none is running. */

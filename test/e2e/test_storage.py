@@ -136,6 +136,7 @@ def test_a_message_to_a_closed_pipe_raises_no_signal(xp, steps):
     assert run.stdout == "OK\n"
 
 
+@pytest.mark.cpu("arm")
 def test_offsets_past_4_gib(xp, steps):
     """The header says where the file ends, so moving that on makes a large trace that is sparse."""
     allocated_field = 80
