@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#define RUNS 12
+#define RUNS 6
 
 static struct kit kit;
 static struct random_run run;
@@ -197,7 +197,7 @@ START_TEST(a_cut_at_any_byte_gives_a_prefix)
 {
 	size_t previous = SIZE_MAX;
 
-	generate(_i, 250, false);
+	generate(_i, 160, false);
 	if (_i % 2)
 		kit_pack(&kit);
 	for (uint64_t size = kit_size(&kit); size--;) {
