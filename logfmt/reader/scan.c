@@ -136,6 +136,23 @@ static bool was_filled(struct xp_reader *reader, const struct xp_scan *scan, uin
 	       is_chunk(&chunk);
 }
 
+/* Go past the zero word at the offset, and past any more that are cheap to find. */
+static void skip_zeros(struct xp_reader *reader, struct xp_scan *scan, const struct window *window)
+{
+	static const uint8_t zeros[sizeof(uint64_t)];
+	uint64_t end = window->offset + window->size;
+
+	if (end > scan->extent.end)
+		end = scan->extent.end;
+	do
+		scan->offset += sizeof(zeros);
+	while (scan->offset + sizeof(zeros) <= end &&
+	       !memcmp(window->bytes + (scan->offset - window->offset), zeros, sizeof(zeros)));
+	if (scan->offset == end)
+		scan->offset +=
+			(xp_source_skip_hole(reader, &scan->extent, end) - end) & ~(uint64_t)7;
+}
+
 int xp_scan_chunks(struct xp_reader *reader, struct xp_scan *scan)
 {
 	struct window window = { 0 };
@@ -175,16 +192,17 @@ int xp_scan_chunks(struct xp_reader *reader, struct xp_scan *scan)
 		} else if (!memcmp(head.bytes, XP_FILE_MAGIC, sizeof(head.word))) {
 			scan->extent.end = scan->offset;
 			return 0;
-		} else if (head.word && in_hole && hole < scan->offset &&
-			   was_filled(reader, scan, hole)) {
+		} else if (!head.word) {
+			skip_zeros(reader, scan, &window);
+		} else if (in_hole && hole < scan->offset && was_filled(reader, scan, hole)) {
 			scan->offset = hole;
 			window.size = 0;
 			in_hole = false;
 		} else {
-			if (head.word && !scan->garbage_bytes)
+			if (!scan->garbage_bytes)
 				scan->garbage_offset = scan->offset;
-			scan->garbage_bytes += head.word ? sizeof(head.word) : 0;
-			in_hole &= !head.word;
+			scan->garbage_bytes += sizeof(head.word);
+			in_hole = false;
 			scan->offset += sizeof(head.word);
 		}
 	}

@@ -209,6 +209,21 @@ ssize_t xp_source_read(struct xp_reader *reader, uint32_t source, void *bytes, s
 	return fd < 0 ? fd : xp_read_at(fd, bytes, size, offset);
 }
 
+uint64_t xp_source_skip_hole(struct xp_reader *reader, const struct xp_extent *extent,
+			     uint64_t offset)
+{
+	int fd = xp_source_fd(reader, extent->source);
+
+	if (fd < 0)
+		return offset;
+
+	off_t data = lseek(fd, (off_t)offset, SEEK_DATA);
+
+	if (data < 0)
+		return errno == ENXIO ? extent->end : offset;
+	return (uint64_t)data < extent->end ? (uint64_t)data : extent->end;
+}
+
 bool xp_source_follow(struct xp_reader *reader, struct xp_extent *extent)
 {
 	int fd = extent->source == reader->spool ? -1 : xp_source_fd(reader, extent->source);

@@ -30,6 +30,10 @@ int xp_source_fd(struct xp_reader *reader, uint32_t source);
 ssize_t xp_source_read(struct xp_reader *reader, uint32_t source, void *bytes, size_t size,
 		       uint64_t offset);
 
+/* Return: where the file's hole at @offset ends, but no further than @extent; @offset if none. */
+uint64_t xp_source_skip_hole(struct xp_reader *reader, const struct xp_extent *extent,
+			     uint64_t offset);
+
 /* Return: whether the extent's file has grown, and the extent with it. */
 bool xp_source_follow(struct xp_reader *reader, struct xp_extent *extent);
 

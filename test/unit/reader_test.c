@@ -113,6 +113,23 @@ START_TEST(a_kill_while_appending_loses_nothing)
 }
 END_TEST
 
+START_TEST(crosses_a_huge_hole)
+{
+	uint64_t block[64];
+
+	write_blocks(XP_ENDING_EXIT);
+
+	uint64_t live = kit_find(&kit, XP_CHUNK_LIVE, 0);
+	size_t size = (size_t)(kit_size(&kit) - live);
+
+	ck_assert_int_eq(xp_read_at(kit.fd, block, size, live), size);
+	ck_assert_int_eq(ftruncate(kit.fd, (off_t)live), 0);
+	kit_poke(&kit, ((uint64_t)5 << 30) + 8, block, size);
+	ck_assert_str_eq(kit_replay(&kit, NULL), "a(bcd)*");
+	ck_assert_str_eq(kit.warnings, "");
+}
+END_TEST
+
 START_TEST(a_running_trace_stays_as_it_was_opened)
 {
 	write_blocks(XP_ENDING_NONE);
@@ -340,6 +357,7 @@ void add_tests(TCase *tests)
 			    sizeof(refusals) / sizeof(*refusals));
 	tcase_add_loop_test(tests, names_why_a_path_is_refused, 0, 3);
 	tcase_add_loop_test(tests, a_kill_while_appending_loses_nothing, 0, 2);
+	tcase_add_test(tests, crosses_a_huge_hole);
 	tcase_add_test(tests, a_running_trace_stays_as_it_was_opened);
 	tcase_add_test(tests, a_file_that_shrinks_ends_with_a_warning);
 	tcase_add_loop_test(tests, damage_ends_only_its_thread, 0, 3);
