@@ -199,7 +199,8 @@ struct layout {
 /* Return: how many columns remain once the last one, which has the names, has room. */
 static size_t fit(const struct xp_table *table, struct layout *layout, size_t shown)
 {
-	while (shown && table->columns[layout[shown - 1].column].last) {
+	while (xp_is_terminal(table->out) && shown &&
+	       table->columns[layout[shown - 1].column].last) {
 		struct layout *last = &layout[shown - 1], *victim = last;
 		size_t used = 0, left;
 

@@ -182,3 +182,9 @@ def test_eighty_columns_are_enough(xp, command):
     path = trace.write(xp.dir / "t.xray")
     text = on_terminal(xp, *words(command, path), columns=80, NO_COLOR="1")
     assert max(map(len, text.splitlines())) <= 80
+
+
+def test_a_pipe_gets_every_column(xp):
+    path = scenes.server(2).write(xp.dir / "t.xray")
+    titles = xp.tool("report", path).stdout.split("\n\n")[1].splitlines()[0]
+    assert " ".join(titles.split()) == "calls total self self% min p50 p99 max notes function"
