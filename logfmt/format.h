@@ -210,6 +210,9 @@ struct xp_profile_chunk {
 	struct xp_profile_node nodes[];
 };
 
+/* Added to an id: only its entries were muted, so the calls that were open get their exits. */
+#define XP_MUTED_ENTRIES_ONLY (1u << 31)
+
 /* These functions were unpatched at that time: their counts are partial from then on. */
 struct xp_muted_chunk {
 	struct xp_chunk chunk;

@@ -88,7 +88,8 @@ target_sources(xray_preload PRIVATE
   llvm/profile_store.c llvm/profiling_sink.c llvm/shortcut.c)
 target_link_libraries(xray_preload PRIVATE xp_llvm_encode xp_machine)
 target_sources(xray_preload PRIVATE
-  modes/budget.c modes/census.c modes/muting.c modes/path_tree.c modes/profile.c modes/ring.c
+  modes/budget.c modes/census.c modes/long_calls.c
+  modes/muting.c modes/path_tree.c modes/profile.c modes/ring.c
   modes/short_calls.c modes/snapshot.c modes/stopwatch.c modes/thinning.c modes/trigger.c)
 # On Arm the stack protector's guard would make the loader a second dependency.
 target_compile_options(xray_preload PRIVATE -fno-stack-protector -U_FORTIFY_SOURCE)

@@ -5,6 +5,7 @@
 #include "preload/fork.h"
 #include "preload/gate.h"
 #include "preload/modes/budget.h"
+#include "preload/modes/long_calls.h"
 #include "preload/modes/stopwatch.h"
 #include "preload/modes/trigger.h"
 #include "preload/readable.h"
@@ -50,7 +51,9 @@ static void record_sled(struct xp_thread *self, void *context)
 	self->sled = event;
 	if (xp_stream_ready(self)) {
 		xp_budget_enforce(self, xp_record_id(event->word));
-		if (event->word & XP_WORD_DETOUR)
+		if (xp_word_is_awaited(event->word))
+			xp_long_calls_record_exit(self, event);
+		else if (event->word & XP_WORD_DETOUR)
 			record_with_notes(self, event);
 		else
 			xp_stream_record(self, event);
@@ -64,7 +67,8 @@ static bool is_only_timed(uint32_t word)
 	       xp_wishes_of(xp_record_id(word)) == (XP_WISH_RECORD | XP_WISH_TRIGGER);
 }
 
-void xp_on_sled(uint32_t word, uintptr_t stack, uintptr_t argument, const uintptr_t *frame)
+__attribute__((noinline)) static void take_detour(uint32_t word, uintptr_t stack,
+						  uintptr_t argument, const uintptr_t *frame)
 {
 	struct xp_sled_event event = { word, stack, argument, frame, { 0 } };
 
@@ -74,6 +78,12 @@ void xp_on_sled(uint32_t word, uintptr_t stack, uintptr_t argument, const uintpt
 	xp_cpu_read_clock(xp_clock_kind(), &event.reading);
 	if (!is_only_timed(word) || !xp_stopwatch_record(&event))
 		xp_enter(record_sled, &event);
+}
+
+void xp_on_sled(uint32_t word, uintptr_t stack, uintptr_t argument, const uintptr_t *frame)
+{
+	if (!xp_word_is_awaited(word) || !xp_long_calls_ignore(stack))
+		take_detour(word, stack, argument, frame);
 }
 
 static void record_payload(struct xp_thread *self, void *context)

@@ -14,7 +14,8 @@ enum xp_wish {
 	XP_WISH_RECORD = 1 << 0,
 	XP_WISH_BACKTRACE = 1 << 1,
 	XP_WISH_TRIGGER = 1 << 2,
-	XP_WISH_MUTED = 1 << 3, /* alone: the budget has taken back XP_WISH_RECORD */
+	XP_WISH_MUTED = 1 << 3,	  /* alone: the budget has taken back XP_WISH_RECORD */
+	XP_WISH_AWAITED = 1 << 4, /* the same, but a long call's exit is still wanted */
 };
 
 struct xp_module {

@@ -7,6 +7,15 @@
 #define FIRST_CAPACITY 128
 #define BELOW_STACK    (((uint64_t)1 << XP_STACK_SHIFT) - 1)
 
+const struct xp_open_frame *xp_open_frames_find(const struct xp_open_frames *open,
+						uint32_t function_id, uintptr_t stack)
+{
+	for (size_t i = open->depth; i-- && open->frames[i].stack <= stack;)
+		if (open->frames[i].stack == stack && open->frames[i].function_id == function_id)
+			return &open->frames[i];
+	return NULL;
+}
+
 void xp_open_frames_add_outer(struct xp_open_frames *open, size_t *added,
 			      const struct xp_open_frame *frame)
 {

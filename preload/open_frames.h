@@ -32,6 +32,10 @@ struct xp_open_frames {
 void xp_open_frames_apply(struct xp_open_frames *open, const uint64_t *records, size_t count,
 			  uint64_t ticks_base, uintptr_t stack_base);
 
+/* Return: the open call of this function at @stack, or NULL. */
+const struct xp_open_frame *xp_open_frames_find(const struct xp_open_frames *open,
+						uint32_t function_id, uintptr_t stack);
+
 /* Add a frame outside those added before. xp_open_frames_commit() ends a series of these. */
 void xp_open_frames_add_outer(struct xp_open_frames *open, size_t *added,
 			      const struct xp_open_frame *frame);

@@ -15,6 +15,13 @@
 #include <bsd/sys/queue.h>
 #include <pthread.h>
 
+/* See modes/long_calls.h. */
+struct xp_awaited {
+	struct xp_range below;
+	uint32_t epoch;
+	uint32_t ignored;
+};
+
 /* What the thread has written in this session. All zero before its first event. */
 struct xp_stream {
 	uint32_t number;
@@ -28,7 +35,8 @@ struct xp_stream {
 	uint64_t latest_ticks;
 	uint64_t paused_at; /* when an unreported turnover began, or 0 */
 	uint64_t words_since_checkpoint;
-	uint32_t guest;	    /* the vfork child that is recording, or 0 */
+	uint32_t guest; /* the vfork child that is recording, or 0 */
+	struct xp_awaited awaited;
 	uint32_t lingering; /* this many more events take the detour */
 	bool has_records;
 	bool discarding; /* the sink has failed: events are only counted */

@@ -62,7 +62,9 @@ uint32_t xp_wishes_word(void *context, uint32_t function, enum xp_sled_kind kind
 	unsigned wishes = module->wishes[function];
 	uint32_t word = (module->chunk->first_id + function) << XP_ID_SHIFT;
 
-	if (!(wishes & XP_WISH_RECORD))
+	if (wishes & XP_WISH_AWAITED && (kind == XP_SLED_EXIT || kind == XP_SLED_TAIL))
+		word |= XP_WORD_DETOUR | XP_WORD_AWAITED;
+	else if (!(wishes & XP_WISH_RECORD))
 		return XP_SLED_OFF;
 
 	switch (kind) {

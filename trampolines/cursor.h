@@ -27,6 +27,7 @@
 /* A sled's word is the low 24 bits of its record, and these flags. */
 #define XP_WORD_DETOUR	 0x01000000 /* always go to xp_on_sled() */
 #define XP_WORD_ARGUMENT 0x02000000 /* with the detour: a log-args entry */
+#define XP_WORD_AWAITED	 0x02000000 /* with the detour: an exit whose entries are muted */
 
 /* The offsets that a record can hold. */
 #define XP_STACK_MASK (XP_STACK_SPAN - XP_STACK_UNIT)

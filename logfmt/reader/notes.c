@@ -15,6 +15,8 @@ unsigned xp_cursor_missing_sleds(const struct xp_lane *lane, uint32_t function, 
 
 	if (ns >= xp_program_muted_ns(program, function))
 		return XP_MISSING_ENTRY | XP_MISSING_EXIT;
+	if (ns >= xp_program_muted_ns(program, function | XP_MUTED_ENTRIES_ONLY))
+		return XP_MISSING_ENTRY;
 	if ((flags & XP_FUNCTION_NO_EXIT_SLED) &&
 	    reader->trace.files[cursor->file].header.machine == EM_ARM)
 		return XP_MISSING_FRAME;

@@ -136,7 +136,8 @@ static int read_muted(struct xp_reader *reader, uint32_t file, const struct xp_c
 	if (XP_RESERVE(reader, program->mutings, program->muting_count, chunk->count))
 		return -ENOMEM;
 	for (uint32_t i = 0; i < chunk->count; i++) {
-		uint32_t index = xp_program_function(program, chunk->function_ids[i]);
+		uint32_t stage = chunk->function_ids[i] & XP_MUTED_ENTRIES_ONLY;
+		uint32_t index = xp_program_function(program, chunk->function_ids[i] - stage);
 
 		if (index == XP_NONE)
 			continue;
@@ -145,7 +146,7 @@ static int read_muted(struct xp_reader *reader, uint32_t file, const struct xp_c
 
 		if (!function->muted_ns || ns < function->muted_ns)
 			function->muted_ns = ns;
-		program->mutings[program->muting_count++] = (struct xp_muting){ ns, index };
+		program->mutings[program->muting_count++] = (struct xp_muting){ ns, index | stage };
 	}
 	return 0;
 }

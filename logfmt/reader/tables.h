@@ -21,7 +21,7 @@ int xp_tables_load(struct xp_reader *reader, uint32_t file, const struct xp_chun
 /* Warn that the chunk is damaged. Return: 1. */
 int xp_tables_skip(struct xp_reader *reader, uint32_t file, const struct xp_chunk_ref *ref);
 
-/* Return: when the process muted @function, or UINT64_MAX. */
+/* Return: when the process muted @function, which may have XP_MUTED_ENTRIES_ONLY, or UINT64_MAX. */
 uint64_t xp_program_muted_ns(const struct xp_program *program, uint32_t function);
 
 /* Return: XP_NONE if no function of the process has the id. */

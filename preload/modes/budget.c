@@ -11,12 +11,14 @@
 #include "patcher/sys.h"
 #include "preload/clock.h"
 #include "preload/modes/census.h"
+#include "preload/modes/long_calls.h"
 #include "preload/modes/muting.h"
 #include "preload/say.h"
 #include "preload/session.h"
 #include "preload/stream.h"
 #include "preload/wishes.h"
 
+#include <elf.h>
 #include <sys/resource.h>
 #include <time.h>
 
@@ -26,6 +28,8 @@
 #define SAVINGS_NS 100000000
 /* Muting aims below the budget, so that a little more activity does not call for more. */
 #define AIM_PERCENT 75
+/* How much of the budget may go to waiting for long calls to end. */
+#define LONG_CALLS_PERCENT 60
 /* While tracing takes most of the time the program's own is hard to tell, so cuts are stepwise. */
 #define LARGEST_CUT 8
 /* The measured cost is that of a tight loop; in a program an event also stalls and evicts. */
@@ -43,6 +47,14 @@ struct instant {
 	long waits; /* how often a thread has given up its CPU to wait */
 };
 
+struct bill {
+	struct instant now;
+	uint64_t events_ns;
+	uint64_t exits_ns; /* of functions with a long call */
+	uint64_t own_ns;
+	uint64_t allowed_ns;
+};
+
 static struct {
 	atomic_uint ppm; /* 0 while there is no budget */
 	_Atomic uint64_t events;
@@ -51,6 +63,7 @@ static struct {
 	/* For the rest. It is only ever tried: a census may miss some runs. */
 	struct xp_lock lock;
 	uint64_t event_cost_ps;
+	uint64_t exit_cost_ps;
 	int64_t balance_ns;
 	struct instant since;
 	struct xp_census census;
@@ -89,6 +102,7 @@ static void begin_bill(struct instant now)
 {
 	budget.since = now;
 	budget.events = 0;
+	xp_long_calls_clear_exits();
 	xp_census_clear(&budget.census);
 }
 
@@ -102,6 +116,8 @@ void xp_budget_open(const struct xp_options *options)
 
 	budget.event_cost_ps = (measured ? measured : UNKNOWN_COST_PS) * REAL_COST_PERCENT / 100 +
 			       (options->mode == XP_MODE_PROFILE ? PROFILE_COST_PS : SINK_COST_PS);
+	/* Only there is the detour taken before the clock is read. */
+	budget.exit_cost_ps = budget.event_cost_ps / (xp_cpu_machine == EM_X86_64 ? 5 : 1);
 	budget.doomed_count = 0;
 	xp_muting_write_history(NULL);
 	begin_bill(read_clocks());
@@ -121,58 +137,117 @@ void xp_budget_count(const uint64_t *records, size_t count)
 	}
 }
 
+static bool is_doomed(uint32_t function_id)
+{
+	for (uint32_t i = 0; i < budget.doomed_count; i++)
+		if ((budget.doomed[i] & XP_ID_MAX) == function_id)
+			return true;
+	return false;
+}
+
 /* Not those that backtrace= or trigger= names. */
 static bool may_mute(uint32_t function_id)
 {
 	return xp_wishes_of(function_id) == XP_WISH_RECORD;
 }
 
-static void choose(uint64_t cost_ns, uint64_t allowed_ns)
+/* Return: how many of the thread's outermost calls have been open for half the bill or more. */
+static size_t count_long_calls(const struct xp_thread *self, struct instant now)
 {
+	uint64_t halfway = self->now - xp_clock_ns_to_ticks(now.wall_ns - budget.since.wall_ns) / 2;
+	size_t count = 0;
+
+	while (count < self->open.depth && count < LONG_CALLS_MAX &&
+	       self->open.frames[count].entry_ticks <= halfway)
+		count++;
+	return count;
+}
+
+static uint64_t larger(uint64_t a, uint64_t b)
+{
+	return a > b ? a : b;
+}
+
+static void doom(uint32_t function_id, const struct xp_open_frame *long_calls, size_t count)
+{
+	if (is_doomed(function_id))
+		return;
+
+	size_t call = 0;
+
+	while (call < count && long_calls[call].function_id != function_id)
+		call++;
+	if (call < count && xp_long_calls_await(&long_calls[call]))
+		function_id |= XP_MUTED_ENTRIES_ONLY;
+	budget.doomed[budget.doomed_count++] = function_id;
+}
+
+static void choose(const struct xp_thread *self, const struct bill *bill)
+{
+	const struct xp_open_frame *calls = self->open.frames;
+	size_t long_calls = count_long_calls(self, bill->now);
+	uint64_t aim_ns = bill->allowed_ns * AIM_PERCENT / 100;
+	uint64_t left_ns = larger(aim_ns, bill->exits_ns + aim_ns / 4) - bill->exits_ns;
 	uint64_t counted = budget.census.events;
-	uint64_t kept = counted * (allowed_ns * AIM_PERCENT / 100) / cost_ns;
+	uint64_t kept = larger(counted * left_ns / (bill->events_ns + 1), counted / LARGEST_CUT);
 	struct xp_census_aim aim = {
-		.events = counted - (kept > counted / LARGEST_CUT ? kept : counted / LARGEST_CUT),
+		.events = larger(counted, kept) - kept,
 		.event_cost_ps = budget.event_cost_ps * 100 / REAL_COST_PERCENT,
 		.ps_per_tick = xp_clock_ns_per_tick() * 1000 >> XP_RATE_SHIFT,
 		.may_mute = may_mute,
 	};
 
-	budget.doomed_count = xp_census_choose(&budget.census, &aim, budget.doomed);
+	for (size_t i = 0; i < long_calls; i++)
+		xp_census_note_open(&budget.census, (uint32_t)calls[i].function_id,
+				    larger(bill->own_ns, bill->events_ns / LARGEST_CUT) * 1000);
+
+	uint32_t *chosen = budget.doomed + budget.doomed_count;
+	uint32_t count = xp_census_choose(&budget.census, &aim, chosen,
+					  XP_CENSUS_FUNCTIONS - budget.doomed_count);
+
+	for (uint32_t i = 0; i < count; i++)
+		doom(chosen[i], calls, long_calls);
 }
 
-/* A recursive function can make short calls inside one that is the top of the profile. */
-static void note_long_calls(const struct xp_thread *self, uint64_t own_ns, uint64_t wall_ns)
+static void give_up_long_calls(bool must)
 {
-	uint64_t began = self->now - xp_clock_ns_to_ticks(wall_ns);
-
-	for (size_t i = 0; i < self->open.depth && i < LONG_CALLS_MAX; i++)
-		if (self->open.frames[i].entry_ticks <= began)
-			xp_census_note_open(&budget.census,
-					    (uint32_t)self->open.frames[i].function_id,
-					    own_ns * 1000);
+	for (uint32_t id;
+	     budget.doomed_count < XP_CENSUS_FUNCTIONS && (id = xp_long_calls_give_up(must));
+	     must = false)
+		budget.doomed[budget.doomed_count++] = id;
 }
 
 static void settle(struct xp_thread *self)
 {
-	struct instant now = read_clocks();
-	uint64_t passed_ns = program_time(budget.since, now);
-	uint64_t cost_ns = budget.events * budget.event_cost_ps / 1000;
-	uint64_t own_ns = passed_ns > cost_ns ? passed_ns - cost_ns : 0;
-	int64_t allowed_ns = share_of(own_ns);
+	struct bill bill = {
+		.now = read_clocks(),
+		.events_ns = budget.events * budget.event_cost_ps / 1000,
+		.exits_ns = xp_long_calls_exits() * budget.exit_cost_ps / 1000,
+	};
+	uint64_t cost_ns = bill.events_ns + bill.exits_ns;
 
-	budget.balance_ns += allowed_ns - (int64_t)cost_ns;
+	bill.own_ns = larger(program_time(budget.since, bill.now), cost_ns) - cost_ns;
+	bill.allowed_ns = (uint64_t)share_of(bill.own_ns);
+	budget.balance_ns += (int64_t)bill.allowed_ns - (int64_t)cost_ns;
 	if (budget.balance_ns > share_of(SAVINGS_NS))
 		budget.balance_ns = share_of(SAVINGS_NS);
-	if (budget.balance_ns < 0) {
+
+	bool is_overdrawn = budget.balance_ns < 0;
+
+	give_up_long_calls(is_overdrawn && bill.exits_ns > bill.events_ns &&
+			   bill.exits_ns > bill.allowed_ns * LONG_CALLS_PERCENT / 100);
+	if (is_overdrawn) {
 		budget.balance_ns = 0;
-		note_long_calls(self,
-				own_ns > passed_ns / LARGEST_CUT ? own_ns : passed_ns / LARGEST_CUT,
-				now.wall_ns - budget.since.wall_ns);
-		choose(cost_ns, (uint64_t)allowed_ns);
-		self->stream.lingering = LINGERING_EVENTS;
+		choose(self, &bill);
 	}
-	begin_bill(now);
+	self->stream.lingering = LINGERING_EVENTS;
+	begin_bill(bill.now);
+}
+
+static bool bill_is_due(void)
+{
+	return budget.events + xp_long_calls_exits() * budget.exit_cost_ps / budget.event_cost_ps >=
+	       EVENTS_PER_BILL;
 }
 
 /* Move the doomed functions of @module to the end. Return: how many others there are. */
@@ -183,7 +258,7 @@ static uint32_t set_apart(const struct xp_module *module)
 	for (uint32_t i = 0; i < budget.doomed_count; i++) {
 		uint32_t id = budget.doomed[i];
 
-		if (xp_module_of_function(id) != module) {
+		if (xp_module_of_function(id & XP_ID_MAX) != module) {
 			budget.doomed[i] = budget.doomed[others];
 			budget.doomed[others++] = id;
 		}
@@ -217,11 +292,11 @@ void xp_budget_enforce(struct xp_thread *self, uint32_t function_id)
 {
 	if (self->stream.lingering)
 		self->stream.lingering--;
-	if (!budget.ppm || self->guest ||
-	    (budget.events < EVENTS_PER_BILL && !budget.doomed_count) || !xp_trylock(&budget.lock))
+	if (!budget.ppm || self->guest || (!bill_is_due() && !budget.doomed_count) ||
+	    !xp_trylock(&budget.lock))
 		return;
 
-	if (budget.events >= EVENTS_PER_BILL)
+	if (bill_is_due())
 		settle(self);
 	if (budget.doomed_count)
 		mute_doomed(self, xp_module_of_function(function_id));

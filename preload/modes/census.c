@@ -93,7 +93,7 @@ static uint64_t urgency(const struct xp_census_row *row, const struct xp_census_
 }
 
 uint32_t xp_census_choose(const struct xp_census *census, const struct xp_census_aim *aim,
-			  uint32_t function_ids[XP_CENSUS_FUNCTIONS])
+			  uint32_t *function_ids, uint32_t most)
 {
 	uint64_t urgencies[XP_CENSUS_FUNCTIONS];
 	uint64_t saved = 0;
@@ -102,7 +102,7 @@ uint32_t xp_census_choose(const struct xp_census *census, const struct xp_census
 	for (uint32_t i = 0; i < census->count; i++)
 		urgencies[i] = urgency(&census->rows[i], aim);
 
-	while (saved < aim->events && census->count) {
+	while (saved < aim->events && chosen < most && census->count) {
 		uint32_t best = 0;
 
 		for (uint32_t i = 1; i < census->count; i++)

@@ -43,6 +43,6 @@ struct xp_census_aim {
  * Return: how many were put in @function_ids.
  */
 uint32_t xp_census_choose(const struct xp_census *census, const struct xp_census_aim *aim,
-			  uint32_t function_ids[XP_CENSUS_FUNCTIONS]);
+			  uint32_t *function_ids, uint32_t most);
 
 #endif

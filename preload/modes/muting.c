@@ -4,22 +4,28 @@
 #include "preload/clock.h"
 #include "preload/loaded.h"
 #include "preload/modes/census.h"
+#include "preload/modes/long_calls.h"
 #include "preload/output.h"
 #include "preload/process.h"
+#include "preload/wishes.h"
 
 #include <errno.h>
 #include <stdatomic.h>
 #include <string.h>
 #include <sys/mman.h>
 
-#define TIMES_SIZE ((XP_ID_MAX + 1) * sizeof(uint64_t))
+#define TIMES_SIZE (((size_t)XP_ID_MAX + 1) * sizeof(*times))
 
 /* By function id; only the pages in use cost memory. It exists once first_time is set. */
-static _Atomic uint64_t *times;
+static struct {
+	_Atomic uint64_t entries;
+	_Atomic uint64_t all;
+} *times;
 static _Atomic uint64_t first_time;
 
 void xp_muting_forget(void)
 {
+	xp_long_calls_forget();
 	if (atomic_exchange(&first_time, 0))
 		XP_SYSCALL(SYS_madvise, times, TIMES_SIZE, MADV_DONTNEED);
 }
@@ -31,7 +37,7 @@ uint64_t xp_muting_first_time(void)
 
 uint64_t xp_muting_time(uint32_t function_id)
 {
-	return first_time ? times[function_id] : 0;
+	return first_time ? times[function_id].all : 0;
 }
 
 static void write_chunk(struct xp_snapshot *snapshot, uint64_t ticks, const uint32_t *function_ids,
@@ -55,9 +61,13 @@ static void write_chunk(struct xp_snapshot *snapshot, uint64_t ticks, const uint
 
 void xp_muting_write_history(struct xp_snapshot *snapshot)
 {
-	for (uint32_t id = 1; first_time && id <= xp_function_count(); id++)
-		if (times[id])
-			write_chunk(snapshot, times[id], &id, 1);
+	for (uint32_t id = 1; first_time && id <= xp_function_count(); id++) {
+		if (times[id].entries)
+			write_chunk(snapshot, times[id].entries,
+				    &(uint32_t){ id | XP_MUTED_ENTRIES_ONLY }, 1);
+		if (times[id].all)
+			write_chunk(snapshot, times[id].all, &id, 1);
+	}
 }
 
 static uint32_t word_of_sled(void *context, uint32_t function, enum xp_sled_kind kind)
@@ -65,7 +75,22 @@ static uint32_t word_of_sled(void *context, uint32_t function, enum xp_sled_kind
 	const struct xp_module *module = context;
 	bool is_event = kind == XP_SLED_CUSTOM_EVENT || kind == XP_SLED_TYPED_EVENT;
 
-	return module->wishes[function] == XP_WISH_MUTED && !is_event ? XP_SLED_OFF : XP_SLED_KEEP;
+	if (is_event || !(module->wishes[function] & (XP_WISH_MUTED | XP_WISH_AWAITED)))
+		return XP_SLED_KEEP;
+	return xp_wishes_word(context, function, kind);
+}
+
+static int patch(struct xp_module *module)
+{
+	static uint32_t patches;
+	struct xp_patch_request request = { word_of_sled, module, xp_cpu_targets(xp_clock_kind()) };
+
+	xp_long_calls_epoch = 0;
+
+	int error = xp_loaded_patch_running(module, &request);
+
+	xp_long_calls_epoch = ++patches;
+	return error;
 }
 
 int xp_mute(struct xp_module *module, const uint32_t *function_ids, uint32_t count)
@@ -76,13 +101,16 @@ int xp_mute(struct xp_module *module, const uint32_t *function_ids, uint32_t cou
 	uint64_t now = xp_clock_ticks();
 
 	for (uint32_t i = 0; i < count; i++) {
-		times[function_ids[i]] = now;
-		module->wishes[function_ids[i] - module->chunk->first_id] = XP_WISH_MUTED;
+		uint32_t id = function_ids[i] & XP_ID_MAX;
+		bool awaited = function_ids[i] & XP_MUTED_ENTRIES_ONLY;
+
+		*(awaited ? &times[id].entries : &times[id].all) = now;
+		module->wishes[id - module->chunk->first_id] =
+			awaited ? XP_WISH_AWAITED : XP_WISH_MUTED;
 	}
 	if (!first_time)
 		first_time = now;
 	/* The trace says so first: a kill in between must not leave partial counts unmarked. */
 	write_chunk(NULL, now, function_ids, count);
-	return xp_loaded_patch_running(module,
-				       &(struct xp_patch_request){ word_of_sled, module, NULL });
+	return patch(module);
 }

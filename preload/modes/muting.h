@@ -9,14 +9,14 @@
 void xp_muting_forget(void);
 
 /*
- * Mute up to XP_CENSUS_FUNCTIONS functions.
+ * Mute up to XP_CENSUS_FUNCTIONS functions. An id may have XP_MUTED_ENTRIES_ONLY.
  *
  * Context: session lock, inside the gate, at a sled of @module, to which the functions belong.
  * Return: 0 or a negative errno.
  */
 int xp_mute(struct xp_module *module, const uint32_t *function_ids, uint32_t count);
 
-/* When the first function was muted, and when this one; 0 if never. Context: any. */
+/* When the first function was muted, and when this one altogether; 0 if never. Context: any. */
 uint64_t xp_muting_first_time(void);
 uint64_t xp_muting_time(uint32_t function_id);
 

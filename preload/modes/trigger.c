@@ -33,14 +33,11 @@ void xp_triggers_open(const struct xp_options *options)
 /* On the thread's own stack the open calls are known for certain, at any depth. */
 static uint64_t entry_time(const struct xp_thread *self, const struct xp_sled_event *event)
 {
-	const struct xp_open_frames *open = &self->open;
+	const struct xp_open_frame *frame =
+		xp_open_frames_find(&self->open, xp_record_id(event->word), event->stack);
 	uint64_t noted = xp_stopwatch_stop(event);
 
-	for (size_t i = open->depth; i-- && open->frames[i].stack <= event->stack;)
-		if (open->frames[i].stack == event->stack &&
-		    open->frames[i].function_id == xp_record_id(event->word))
-			return open->frames[i].entry_ticks;
-	return noted;
+	return frame ? frame->entry_ticks : noted;
 }
 
 static bool was_slow(const struct xp_thread *self, const struct xp_sled_event *event)

@@ -73,3 +73,22 @@ def test_each_start_begins_with_nothing_muted(xp):
     xp.run(xp.compile("production.c"), "restarts", 3, BATCH, options=f"{BUDGET} file={TRACE}")
     assert muted(xp) >= {"tiny", "hot_caller"}
     assert int(report(xp)["tiny"]["calls"]) > 100
+
+
+@pytest.mark.native("depends on what an event costs beside the program's own work")
+@pytest.mark.cpu("x86_64")
+@pytest.mark.parametrize("mode", ["stream", "profile"])
+def test_a_long_call_of_a_hot_function_stays_exact(xp, mode):
+    record(xp, f"{BUDGET} mode={mode}", "interprets", BATCH, 1200)
+    assert_sound(xp)
+    assert "evaluate" in muted(xp)
+    calls = xp.calls(TRACE)
+    assert calls["main/evaluate/rare"] + calls["main/evaluate/hot_caller/rare"] == 20
+    assert calls["main/batch"] == calls["main/nap"] == 1
+
+
+def test_a_long_call_that_costs_too_much_is_given_up(xp):
+    record(xp, BUDGET, "interprets", 10 * BATCH)
+    assert_sound(xp)
+    assert xp.calls(TRACE)["main/rare"] > 100
+    assert report(xp)["rare"]["calls"] == "400"

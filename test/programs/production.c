@@ -285,6 +285,30 @@ UNTRACED static void uses_plugin(void)
 	}
 }
 
+UNTRACED static void compute(unsigned steps)
+{
+	while (steps--)
+		__asm__ volatile("");
+}
+
+/* Like an interpreter: one long call, with @calls short ones inside that do a little work each. */
+FN void evaluate(long calls)
+{
+	if (!calls)
+		compute((unsigned)second);
+	for (long i = 0; i < calls; i++) {
+		evaluate(0);
+		hot_caller(i);
+	}
+}
+
+UNTRACED static void interprets(void)
+{
+	evaluate(first);
+	batch(first, tiny);
+	nap(1);
+}
+
 UNTRACED static void idles(void)
 {
 	for (long i = 0; i < first; i++) {
@@ -302,7 +326,7 @@ static const struct {
 	SCENE(finishes), SCENE(hangs),	       SCENE(churns),	   SCENE(naps),
 	SCENE(serves),	 SCENE(recurses),      SCENE(migrates),	   SCENE(long_request),
 	SCENE(forks),	 SCENE(changes_phase), SCENE(uses_plugin), SCENE(asks_for_snapshots),
-	SCENE(restarts), SCENE(idles),
+	SCENE(restarts), SCENE(idles),	       SCENE(interprets),
 };
 
 int main(int argc, char **argv)

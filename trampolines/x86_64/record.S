@@ -51,6 +51,8 @@
 	mov	%rcx, -16(%rsp)
 	mov	%rdx, -24(%rsp)
 	mov	%rsi, -32(%rsp)
+	testb	$XP_WORD_DETOUR >> 24, \word + 3(%rsp)
+	jnz	\detour
 	READ_CLOCK \clock, \detour
 	mov	XP_CURSOR_POSITION(%rsi), %rax
 
@@ -60,8 +62,6 @@
 	jnz	\detour
 	shl	$XP_STACK_SHIFT - 2, %rcx
 	or	\word(%rsp), %rcx
-	test	$XP_WORD_DETOUR, %ecx
-	jnz	\detour
 	sub	XP_CURSOR_TICKS(%rsi), %rdx
 	cmp	$XP_TICKS_SPAN, %rdx
 	jae	\detour
