@@ -58,10 +58,12 @@ static int add_chunk(struct xp_path_tree *tree)
 	size = size < CHUNK_MAX ? size : CHUNK_MAX;
 
 	struct xp_profile_chunk *chunk = xp_pages_alloc(size);
-	int error = chunk ? 0 : xp_output_fail(XP_FAULT_MEMORY, -ENOMEM);
 
-	if (!error && xp_output_is_mapped())
-		error = xp_output_map(chunk, size);
+	if (!chunk)
+		return xp_output_fail(XP_FAULT_MEMORY, -ENOMEM);
+
+	int error = xp_output_is_mapped() ? xp_output_map(chunk, size) : 0;
+
 	if (error) {
 		xp_pages_free(chunk, size);
 		return error;

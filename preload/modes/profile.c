@@ -142,9 +142,8 @@ static int next_block(struct xp_thread *thread)
 	int error = *profile_of(thread) ? 0 : create(thread);
 	struct profile *profile = *profile_of(thread);
 
-	if (!error && !profile->has_lane)
-		error = begin_lane(profile, thread);
-	if (error || xp_output_has_failed())
+	if (error || !profile || (!profile->has_lane && begin_lane(profile, thread)) ||
+	    xp_output_has_failed())
 		return -EIO;
 
 	xp_block_start(thread, (struct xp_block *)thread->window.base, profile->block_size, 0);

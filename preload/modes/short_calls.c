@@ -208,8 +208,9 @@ static const uint64_t *take_plain_records(struct pass *pass, const uint64_t *wor
 size_t xp_short_calls_drop(struct xp_short_calls *rules, uint64_t *out, const uint64_t *words,
 			   size_t count)
 {
+	static const uint64_t no_base[BASE_WORDS];
 	struct xp_settled *settled = &rules->settled;
-	const uint64_t *base = settled->base_end ? words + settled->base_end - BASE_WORDS : NULL;
+	const uint64_t *base = settled->base_end ? words + settled->base_end - BASE_WORDS : no_base;
 	struct pass pass = {
 		.rules = rules,
 		.top = rules->held,
