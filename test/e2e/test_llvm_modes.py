@@ -123,6 +123,16 @@ def test_threshold_with_threads_and_a_brief_first_call(xp, mode):
     assert judged_counts(xp, log, program)["nap"] == 1
 
 
+def test_fdr_keeps_a_brief_call_that_holds_an_event(xp):
+    program, _, (log,) = record(xp, "fdr", "marking", "func_duration_threshold_us=9000000")
+    yaml = llvm_xray(xp, "convert", "-f=yaml", "-y", "-m", program, log)
+    assert re.findall(r"function: (\w+),.*kind: ([\w-]+),.*data: (\S+)", yaml) == [
+        ("marking", "function-enter", "''"),
+        ("marking", "custom-event", "halfway"),
+        ("marking", "function-exit", "''"),
+    ]
+
+
 def test_basic_depth_limit(xp):
     program, _, (log,) = record(xp, "basic", "deep")
     assert our_counts(xp, log, program) == Counter(deep=1, recurse=63)

@@ -10,6 +10,7 @@
 #include <sys/wait.h>
 #include <ucontext.h>
 #include <unistd.h>
+#include <xray_preload.h>
 
 #define TRACED	 extern "C" __attribute__((noinline))
 #define UNTRACED __attribute__((xray_never_instrument))
@@ -177,6 +178,12 @@ TRACED void deep()
 	BARRIER();
 }
 
+TRACED void marking()
+{
+	xray_preload_mark("halfway");
+	BARRIER();
+}
+
 TRACED void leaving()
 {
 	leaf();
@@ -197,6 +204,7 @@ extern "C" UNTRACED void play(const char *scenario)
 		{ "brief_then_long", brief_then_long },
 		{ "deep", deep },
 		{ "leaving", leaving },
+		{ "marking", marking },
 	};
 
 	for (const auto &known : scenarios)
