@@ -192,7 +192,8 @@ static int claim(const char *path, const struct xp_file_header *header)
 
 	int directory = lock_directory(reachable);
 
-	fd = stat.mode && belongs_to_this_run(reachable, header) ? -EEXIST : xp_trace_path_replace(path);
+	fd = stat.mode && belongs_to_this_run(reachable, header) ? -EEXIST
+								 : xp_trace_path_replace(path);
 	if (fd >= 0)
 		is_locked(fd);
 	if (directory >= 0) {

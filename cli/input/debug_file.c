@@ -191,7 +191,7 @@ void xp_debug_files_find(struct xp_debug_files *files, const struct xp_trace *tr
 	look_in(&search, hidden);
 	look_in(&search, SYSTEM_DIR);
 	for (size_t i = 0; i < dirs->count && !is_over(&search); i++)
-look_under(&search, dirs->items[i]);
+		look_under(&search, dirs->items[i]);
 	free(search.link);
 	free(hidden);
 	free(beside);

@@ -55,7 +55,10 @@ def test_a_full_disk(xp, steps):
     (xp.dir / "small").mkdir()
     mount = 'mount -t tmpfs -o size=1m none small && "$@" && cp small/t.xray .'
     private = ["unshare", "--map-root-user", "--mount", "sh", "-c", mount, "sh"]
-    if not shutil.which("unshare") or xp.host(*private, "touch", "small/t.xray", status=None).stderr:
+    if (
+        not shutil.which("unshare")
+        or xp.host(*private, "touch", "small/t.xray", status=None).stderr
+    ):
         pytest.skip("cannot mount a small file system in a private namespace")
 
     variables = [f"LD_PRELOAD={xp.library}", "XRAY_OPTIONS=patch=1 file=small/t.xray"]

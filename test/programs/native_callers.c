@@ -58,7 +58,8 @@ FN int main(int argc, char **argv)
 	outer(size);
 	leaf(3);
 
-	int intact = ends[0] < 0 ? dup(0) == 3 : read(ends[0], bytes, sizeof(bytes)) == 1 && bytes[0] == 'x';
+	int intact = ends[0] < 0 ? dup(0) == 3
+				 : read(ends[0], bytes, sizeof(bytes)) == 1 && bytes[0] == 'x';
 
 	return VERDICT(intact);
 }
