@@ -71,6 +71,9 @@ enum xp_note_type {
 	XP_NOTE_GUEST = 12,
 	/* The thread is ending, so its open calls are unwound. Destructors may still follow. */
 	XP_NOTE_THREAD_END = 13,
+	/* A longjmp or an exception has ended the calls at or below the payload, a stack pointer.
+	 */
+	XP_NOTE_JUMP = 14,
 };
 
 enum xp_frames_reason {

@@ -60,6 +60,7 @@ add_library(xray_preload SHARED exports.map ${before_vectors_are_saved}
   descriptor.c
   family.c
   fork.c
+  jumps.c
   libc_calls.c
   libunwind_loader.c
   loaded.c

@@ -50,6 +50,7 @@ static void record_sled(struct xp_thread *self, void *context)
 	xp_fork_check_over(self, event->stack);
 	self->sled = event;
 	if (xp_stream_ready(self)) {
+		xp_jumps_settle(self);
 		xp_budget_enforce(self, xp_record_id(event->word));
 		if (xp_word_is_awaited(event->word))
 			xp_long_calls_record_exit(self, event);

@@ -129,6 +129,18 @@ static void before_sigaltstack(const struct call *call)
 		announce_stack(XP_STACK_SIGNAL, &stack);
 }
 
+static void before_longjmp(const struct call *call)
+{
+	xp_jumps_notice_longjmp((const void *)call->arguments[0], call->stack);
+}
+
+/* Unwinders find each frame's rules through libc, even one that is linked statically. */
+static void before_unwinding(const struct call *call)
+{
+	(void)call;
+	xp_jumps_notice_unwinder();
+}
+
 static void rename_if_meant(struct xp_thread *thread, void *context)
 {
 	const struct naming *naming = context;

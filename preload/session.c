@@ -235,6 +235,7 @@ void xp_runtime_init(void)
 	xp_cpu_init();
 	xp_streams_init();
 	xp_fork_init();
+	xp_jumps_init();
 	/* Unlike atexit's, this handler belongs to no object: it runs after all their destructors.
 	 */
 	on_exit(on_process_exit, NULL);

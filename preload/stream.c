@@ -282,7 +282,8 @@ void xp_stream_resume(struct xp_thread *self)
 	stream->latest_ticks = self->now;
 	if (self->unbuffered)
 		xp_stream_flush(self);
-	if (self->unbuffered || self->fork_patience || stream->watched || stream->lingering)
+	if (self->unbuffered || self->fork_patience || self->unwinding.ticks || stream->watched ||
+	    stream->lingering)
 		return;
 
 	cursor->position = (uint64_t)stream->block->generation << 32 |

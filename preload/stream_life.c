@@ -53,6 +53,7 @@ void xp_stream_end(struct xp_thread *thread)
 	}
 	thread->stream = (struct xp_stream){ 0 };
 	thread->open.depth = 0;
+	thread->unwinding.ticks = 0;
 }
 
 static void release_storage(struct xp_thread *thread)

@@ -5,6 +5,7 @@
 #ifndef XP_PRELOAD_THREAD_H
 #define XP_PRELOAD_THREAD_H
 
+#include "preload/jumps.h"
 #include "preload/lock.h"
 #include "preload/modes/pauses.h"
 #include "preload/modes/thinning.h"
@@ -96,6 +97,8 @@ struct xp_thread {
 
 	struct xp_thread *next; /* all threads; entries are only ever added, at the head */
 	TAILQ_ENTRY(xp_thread) link;
+
+	struct xp_unwinding unwinding;
 };
 
 /* NULL until the thread first passes the gate. Its private stack ends at this struct. */

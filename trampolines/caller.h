@@ -16,4 +16,10 @@ extern const unsigned xp_cpu_return_address_size;
 void xp_cpu_find_caller(unw_context_t *context, uint32_t word, uintptr_t stack,
 			const uintptr_t *frame);
 
+/*
+ * Return: the stack pointer that glibc's longjmp will restore, or 0. glibc scrambles it with a
+ * secret; @guard is the loader's variable for that, on CPUs where it has one.
+ */
+uintptr_t xp_cpu_jump_stack(const uintptr_t *jump_buffer, const uintptr_t *guard);
+
 #endif

@@ -31,6 +31,12 @@
 	X(chroot, before_losing_access)                                                            \
 	X(makecontext, before_makecontext)                                                         \
 	X(sigaltstack, before_sigaltstack)                                                         \
+	X(longjmp, before_longjmp)                                                                 \
+	X(_longjmp, before_longjmp)                                                                \
+	X(siglongjmp, before_longjmp)                                                              \
+	X(__longjmp_chk, before_longjmp)                                                           \
+	X(_dl_find_object, before_unwinding)                                                       \
+	X(__gnu_Unwind_Find_exidx, before_unwinding)                                               \
 	X(pthread_setname_np, before_naming_thread)                                                \
 	X(prctl, before_prctl)                                                                     \
 	X(pipe2, NULL)                                                                             \

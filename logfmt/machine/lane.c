@@ -235,6 +235,21 @@ static void replay_pause(struct xp_lane *lane, uint64_t ticks, uint64_t ns)
 	lane->pause_ns += lane->latest_pause_ns;
 }
 
+static void replay_jump(struct xp_lane *lane, const uint64_t *note, uint64_t ns)
+{
+	struct xp_event event = { note, note, note[2], ns };
+
+	if (!xp_switch_is_current(lane, event.address) || !xp_switch_to_event(lane, &event))
+		return;
+
+	const struct xp_track *track = &lane->current->track;
+	uint32_t depth = track->depth;
+
+	while (depth > floor_depth(lane) && track->calls[depth - 1].stack <= event.address)
+		depth--;
+	xp_stack_unwind(lane, depth, XP_CALL_UNWOUND, ns);
+}
+
 static void replay_note(struct xp_lane *lane, const uint64_t *note, uint64_t ns)
 {
 	switch (xp_note_type(*note)) {
@@ -262,6 +277,9 @@ static void replay_note(struct xp_lane *lane, const uint64_t *note, uint64_t ns)
 		if (lane->current->track.depth &&
 		    !(xp_stack_top(lane->current)->flags & XP_CALL_HAS_ARGUMENT))
 			set_argument(xp_stack_top(lane->current), note);
+		break;
+	case XP_NOTE_JUMP:
+		replay_jump(lane, note, ns);
 		break;
 	case XP_NOTE_THREAD_END:
 		xp_switch_home(lane, ns);
@@ -301,6 +319,7 @@ static bool is_sound_note(const uint64_t *note, const uint64_t *end)
 		[XP_NOTE_BASE] = 2,	    [XP_NOTE_PAUSE] = 2,       [XP_NOTE_LOST] = 2,
 		[XP_NOTE_FRAMES] = 2,	    [XP_NOTE_STACK] = 3,       [XP_NOTE_ARGUMENT] = 2,
 		[XP_NOTE_CUSTOM_EVENT] = 3, [XP_NOTE_TYPED_EVENT] = 3, [XP_NOTE_MARK] = 3,
+		[XP_NOTE_JUMP] = 2,
 	};
 	unsigned type = xp_note_type(*note);
 
@@ -376,8 +395,10 @@ static enum xp_lane_stop step_note(struct xp_lane *lane, const uint64_t **cursor
 	}
 
 	uint64_t ns = xp_timebase_after(&lane->space->timebase, note[1], lane->now_ns);
+	bool shared = xp_note_type(*note) == XP_NOTE_STACK ||
+		      (xp_note_type(*note) == XP_NOTE_JUMP && xp_switch_is_shared(lane, note[2]));
 
-	if (must_wait(lane, ns, xp_note_type(*note) == XP_NOTE_STACK, limit_ns))
+	if (must_wait(lane, ns, shared, limit_ns))
 		return XP_LANE_WAITING;
 	replay_note(lane, note, ns);
 	*cursor += 1 + xp_note_words(*note);

@@ -155,6 +155,17 @@ bool xp_switch_is_shared(const struct xp_lane *lane, uint64_t address)
 	return !is_own(lane, address) || lane->space->regions.rbh_root;
 }
 
+bool xp_switch_is_current(const struct xp_lane *lane, uint64_t address)
+{
+	const struct xp_region *region = xp_region_from(lane->space, address);
+
+	if (xp_range_holds(lane->signal_range, address))
+		return lane->handler_depth != XP_NONE;
+	if (region && region->range.low <= address)
+		return region == lane->current->region;
+	return lane->current == lane->own && is_own(lane, address);
+}
+
 static uint64_t below(uint64_t address, uint64_t distance)
 {
 	return address > distance ? address - distance : 0;

@@ -14,6 +14,9 @@ struct xp_event {
 /* Would an event at @address touch what other threads can touch too? */
 bool xp_switch_is_shared(const struct xp_lane *lane, uint64_t address);
 
+/* Is @address on the stack that the lane is running on, or on one that a handler interrupted? */
+bool xp_switch_is_current(const struct xp_lane *lane, uint64_t address);
+
 /* Make the event's stack the current one, and set the window. Return: false after an error. */
 bool xp_switch_to_event(struct xp_lane *lane, const struct xp_event *event);
 

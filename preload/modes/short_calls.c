@@ -154,6 +154,17 @@ static const uint64_t *take_record(struct pass *pass, const uint64_t *record, co
 	return record + event.words;
 }
 
+/* Drop the short calls that a jump ends. Return: whether it ends no others. */
+static bool absorb_jump(struct pass *pass, const uint64_t *note)
+{
+	struct xp_held_entry jump = { .stack = (uintptr_t)note[2],
+				      .ticks = note[1],
+				      .paused = pass->paused };
+
+	drop_unwound(pass, &jump, true);
+	return is_own(pass, jump.stack) && only_nests(pass, jump.stack);
+}
+
 static const uint64_t *take_note(struct pass *pass, const uint64_t *note)
 {
 	size_t words = 1 + xp_note_words(*note);
@@ -163,7 +174,7 @@ static const uint64_t *take_note(struct pass *pass, const uint64_t *note)
 	} else if (xp_note_type(*note) == XP_NOTE_PAUSE) {
 		pass->pause_end = note[1];
 		pass->paused += note[2];
-	} else {
+	} else if (xp_note_type(*note) != XP_NOTE_JUMP || !absorb_jump(pass, note)) {
 		if (xp_note_type(*note) == XP_NOTE_STACK &&
 		    xp_range_has(pass->rules->thread->stack, (uintptr_t)note[2]))
 			pass->rules->has_inner_stack = true;
