@@ -4,9 +4,12 @@
 #include "patcher/sys.h"
 
 #include <errno.h>
+#include <string.h>
 #include <sys/auxv.h>
 
 #define GOLDEN_RATIO 0x9e3779b97f4a7c15u
+/* The first clang whose typed events have a type as wide as size_t. */
+#define WIDE_TYPES_CLANG 17
 
 uint32_t *xp_object_index_slot(const struct xp_object *object, uintptr_t address)
 {
@@ -24,6 +27,21 @@ uint32_t xp_object_last_id(const struct xp_object *object, uint32_t function)
 	if (!object->state->has_shared_addresses)
 		return function + 1;
 	return *xp_object_index_slot(object, object->functions[function].address);
+}
+
+uint32_t xp_object_first_sled(const struct xp_object *object, uint32_t function)
+{
+	uint32_t low = 0, high = object->state->sled_count;
+
+	while (low < high) {
+		uint32_t middle = low + (high - low) / 2;
+
+		if (object->state->sleds[middle].function < function)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	return low;
 }
 
 struct xp_sled xp_object_view_sled(const struct xp_object *object,
@@ -143,6 +161,7 @@ static void add_entry(struct xp_object *object, const struct xp_map_entry *entry
 		struct xp_sled view = xp_object_view_sled(object, sled);
 
 		sled->kind = (uint8_t)XP_NATIVE_OPS->classify(&view);
+		object->lists_tails_as_exits |= sled->kind != entry->kind;
 	}
 	object->functions[count - 1].kinds |= 1u << sled->kind;
 	object->fingerprint = mix(mix(object->fingerprint, entry->sled), entry->kind);
@@ -169,14 +188,39 @@ static void drop_repeats(struct xp_object *object)
 	}
 }
 
+/* Each compiler that made a part of the file has left its version in .comment. */
+static bool has_wide_event_types(const struct xp_elf *elf)
+{
+	static const char tag[] = "clang version ";
+	uint32_t index = xp_elf_find_section(elf, ".comment");
+	Elf64_Shdr section = index ? xp_elf_section(elf, index) : (Elf64_Shdr){ 0 };
+	const uint8_t *at =
+		index ? xp_elf_at_offset(elf, section.sh_offset, section.sh_size) : NULL;
+	const uint8_t *end = at ? at + section.sh_size : NULL;
+	bool is_wide = false;
+
+	while (at && (at = memmem(at, (size_t)(end - at), tag, sizeof(tag) - 1))) {
+		unsigned major = 0;
+
+		for (at += sizeof(tag) - 1; at < end && *at >= '0' && *at <= '9'; at++)
+			major = major * 10 + (unsigned)(*at - '0');
+		if (major < WIDE_TYPES_CLANG)
+			return false;
+		is_wide = true;
+	}
+	return is_wide;
+}
+
 /* Return: 0 with @map's address and count, or a negative errno. */
 static int locate_map(struct xp_object *object, const struct xp_elf *elf,
 		      const struct xp_elf *image, struct xp_map *map, const char **cause)
 {
 	int err = xp_map_find(map, elf->section_count ? elf : image, cause);
 
-	if (map->count)
+	if (map->count) {
 		object->fingerprint = hash_names(elf);
+		object->has_narrow_event_types = !has_wide_event_types(elf);
+	}
 	return err;
 }
 
@@ -260,6 +304,8 @@ static int open_object(struct xp_object *object, const struct dl_phdr_info *info
 		return -ENOMEM;
 	}
 
+	bool has_typed_events = false;
+
 	object->state->image = image;
 	object->fingerprint =
 		mix_bytes(object->fingerprint, object->build_id, object->build_id_size);
@@ -272,7 +318,9 @@ static int open_object(struct xp_object *object, const struct dl_phdr_info *info
 			return -ENOEXEC;
 		}
 		add_entry(object, &entry);
+		has_typed_events |= entry.kind == XP_SLED_TYPED_EVENT;
 	}
+	object->has_narrow_event_types &= has_typed_events;
 	drop_repeats(object);
 	return 0;
 }

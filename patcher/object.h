@@ -35,6 +35,9 @@ struct xp_object {
 	struct xp_object_function *functions;
 	uint32_t function_count;
 	uint32_t sled_count;
+	bool lists_tails_as_exits;
+	/* It has typed events, and may come from a clang that sets only 16 bits of their type. */
+	bool has_narrow_event_types;
 
 	struct xp_object_state *state; /* private */
 };
@@ -57,6 +60,9 @@ void xp_object_close(struct xp_object *object);
 void xp_object_name_functions(const struct xp_object *object,
 			      void (*found)(void *context, uint32_t function, const char *symbol),
 			      void *context);
+
+/* Return: the highest id among the functions at @function's address, which has their sleds. */
+uint32_t xp_object_last_id(const struct xp_object *object, uint32_t function);
 
 #define XP_SLED_OFF  0u		/* make it dormant */
 #define XP_SLED_KEEP UINT32_MAX /* leave it as it is */
@@ -84,5 +90,26 @@ struct xp_patch_result {
  */
 int xp_object_patch(struct xp_object *object, const struct xp_patch_request *request,
 		    struct xp_patch_result *result);
+
+/* The same for @count functions from @first on, without a look at the others' sleds. */
+int xp_object_patch_functions(struct xp_object *object, uint32_t first, uint32_t count,
+			      const struct xp_patch_request *request,
+			      struct xp_patch_result *result);
+
+/* Has LLVM's runtime patched it from its first sled on? */
+bool xp_object_is_llvms(const struct xp_object *object);
+
+struct xp_llvm_claim {
+	uint32_t first; /* function */
+	uint32_t count;
+	uint32_t live_sleds; /* ours, among theirs */
+};
+
+/*
+ * Which functions is LLVM's runtime about to rewrite, if it is making this range writable?
+ * Return: none, if it would never ask for this range.
+ */
+struct xp_llvm_claim xp_object_llvm_claim(const struct xp_object *object, uintptr_t start,
+					  uintptr_t end);
 
 #endif

@@ -34,8 +34,12 @@ struct xp_object_state {
 /* Return: the slot that holds, or would hold, the id of the function at a link-time address. */
 uint32_t *xp_object_index_slot(const struct xp_object *object, uintptr_t address);
 
-/* Return: the highest id among the functions at @function's address. */
-uint32_t xp_object_last_id(const struct xp_object *object, uint32_t function);
+/* Return: the index of the first sled of @function or a later one; else the count of sleds. */
+uint32_t xp_object_first_sled(const struct xp_object *object, uint32_t function);
+
+/* Fills in @view, unless the sled lies in no segment. */
+enum xp_sled_state xp_object_inspect(const struct xp_object *object,
+				     const struct xp_object_sled *sled, struct xp_sled *view);
 
 /* @sled must lie in a segment. */
 struct xp_sled xp_object_view_sled(const struct xp_object *object,

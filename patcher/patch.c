@@ -36,6 +36,8 @@ struct patch {
 	struct xp_object *object;
 	const struct xp_patch_request *request;
 	struct xp_patch_result *result;
+	uint32_t first_sled;
+	uint32_t end_sled;
 	uint64_t targets[XP_TARGET_COUNT];
 	/* The id of a function whose entry is no sled just now, as under a debugger's breakpoint.
 	 */
@@ -142,8 +144,8 @@ static bool count_refusal(struct xp_patch_result *result, enum xp_sled_state sta
 	return state != XP_SLED_IS_DORMANT && state != XP_SLED_IS_LIVE;
 }
 
-static enum xp_sled_state inspect(const struct xp_object *object, const struct xp_object_sled *sled,
-				  struct xp_sled *view)
+enum xp_sled_state xp_object_inspect(const struct xp_object *object,
+				     const struct xp_object_sled *sled, struct xp_sled *view)
 {
 	if (sled->segment == XP_NO_SEGMENT)
 		return XP_SLED_IS_UNKNOWN;
@@ -164,7 +166,7 @@ static int prepare(struct patch *patch, struct xp_object_sled *sled)
 		return 0;
 
 	struct xp_sled view = { 0 };
-	enum xp_sled_state state = inspect(patch->object, sled, &view);
+	enum xp_sled_state state = xp_object_inspect(patch->object, sled, &view);
 	bool on = word != XP_SLED_OFF;
 	int err;
 
@@ -202,7 +204,7 @@ static void switch_heads(struct patch *patch, bool exits_on)
 {
 	const struct xp_object_state *state = patch->object->state;
 
-	for (uint32_t i = 0; i < state->sled_count; i++) {
+	for (uint32_t i = patch->first_sled; i < patch->end_sled; i++) {
 		const struct xp_object_sled *sled = &state->sleds[i];
 		bool on = xp_sled_leaves(sled->kind) == exits_on;
 
@@ -227,6 +229,13 @@ static void read_targets(uint64_t *addresses, const struct xp_targets *targets)
 int xp_object_patch(struct xp_object *object, const struct xp_patch_request *request,
 		    struct xp_patch_result *result)
 {
+	return xp_object_patch_functions(object, 0, object->function_count, request, result);
+}
+
+int xp_object_patch_functions(struct xp_object *object, uint32_t first, uint32_t count,
+			      const struct xp_patch_request *request,
+			      struct xp_patch_result *result)
+{
 	struct patch patch = { .object = object, .request = request, .result = result };
 	int err = 0;
 
@@ -238,7 +247,9 @@ int xp_object_patch(struct xp_object *object, const struct xp_patch_request *req
 		xp_stubs_aim(patch.targets);
 	}
 
-	for (uint32_t i = 0; i < object->state->sled_count && !err; i++)
+	patch.first_sled = xp_object_first_sled(object, first);
+	patch.end_sled = xp_object_first_sled(object, first + count);
+	for (uint32_t i = patch.first_sled; i < patch.end_sled && !err; i++)
 		err = prepare(&patch, &object->state->sleds[i]);
 	end_round(&patch);
 

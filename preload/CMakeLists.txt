@@ -38,7 +38,7 @@ add_library(xp_control_protocol STATIC control/protocol.c)
 # These can run between a sled and xp_cpu_call.
 set(before_vectors_are_saved events.c gate.c lock.c process.c signals.c strings.c thread.c)
 set_source_files_properties(${before_vectors_are_saved} session.c clock.c modules.c wishes.c
-                            modes/stopwatch.c
+                            modes/stopwatch.c llvm_api/handlers.c llvm_api/objects.c
                             PROPERTIES COMPILE_OPTIONS "${XP_GENERAL_REGISTERS}")
 set_property(SOURCE strings.c APPEND PROPERTY COMPILE_OPTIONS -ffreestanding -fno-builtin)
 
@@ -92,6 +92,9 @@ target_sources(xray_preload PRIVATE
   modes/budget.c modes/census.c modes/long_calls.c
   modes/muting.c modes/path_tree.c modes/profile.c modes/ring.c
   modes/short_calls.c modes/snapshot.c modes/stopwatch.c modes/thinning.c modes/trigger.c)
+target_sources(xray_preload PRIVATE
+  llvm_api/builtin_modes.c llvm_api/event_types.c llvm_api/handlers.c llvm_api/logging.c
+  llvm_api/objects.c llvm_api/patching.c llvm_api/premain.c llvm_api/takeover.c)
 # On Arm the stack protector's guard would make the loader a second dependency.
 target_compile_options(xray_preload PRIVATE -fno-stack-protector -U_FORTIFY_SOURCE)
 target_link_options(xray_preload PRIVATE -static-libgcc

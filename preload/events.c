@@ -4,6 +4,7 @@
 #include "preload/clock.h"
 #include "preload/fork.h"
 #include "preload/gate.h"
+#include "preload/llvm_api/handlers.h"
 #include "preload/modes/budget.h"
 #include "preload/modes/long_calls.h"
 #include "preload/modes/stopwatch.h"
@@ -62,28 +63,34 @@ static void record_sled(struct xp_thread *self, void *context)
 	self->sled = NULL;
 }
 
-static bool is_only_timed(uint32_t word)
+static bool is_only_timed(uint32_t word, unsigned wishes)
 {
 	return (word & XP_WORD_FLAGS_MASK) == XP_WORD_DETOUR &&
-	       xp_wishes_of(xp_record_id(word)) == (XP_WISH_RECORD | XP_WISH_TRIGGER);
+	       wishes == (XP_WISH_RECORD | XP_WISH_TRIGGER);
 }
 
 __attribute__((noinline)) static void take_detour(uint32_t word, uintptr_t stack,
 						  uintptr_t argument, const uintptr_t *frame)
 {
 	struct xp_sled_event event = { word, stack, argument, frame, { 0 } };
+	unsigned wishes = word & XP_WORD_DETOUR ? xp_wishes_of(xp_record_id(word)) : XP_WISH_RECORD;
+	bool is_entry = xp_word_kind(word) == XP_KIND_ENTRY;
 
-	if (!xp_session_is_running())
-		return;
-
-	xp_cpu_read_clock(xp_clock_kind(), &event.reading);
-	if (!is_only_timed(word) || !xp_stopwatch_record(&event))
-		xp_enter(record_sled, &event);
+	/* A handler runs outside the recorded call, and adds nothing to its time. */
+	if (wishes & XP_WISH_HANDLER && is_entry)
+		xp_handlers_on_sled(word, argument);
+	if ((wishes & XP_WISH_RECORD || xp_word_is_awaited(word)) && xp_session_is_running()) {
+		xp_cpu_read_clock(xp_clock_kind(), &event.reading);
+		if (!is_only_timed(word, wishes) || !xp_stopwatch_record(&event))
+			xp_enter(record_sled, &event);
+	}
+	if (wishes & XP_WISH_HANDLER && !is_entry)
+		xp_handlers_on_sled(word, argument);
 }
 
 void xp_on_sled(uint32_t word, uintptr_t stack, uintptr_t argument, const uintptr_t *frame)
 {
-	if (!xp_word_is_awaited(word) || !xp_long_calls_ignore(stack))
+	if (!xp_word_is_awaited(word) || xp_listeners.handlers || !xp_long_calls_ignore(stack))
 		take_detour(word, stack, argument, frame);
 }
 
@@ -118,7 +125,7 @@ void xp_record_event(enum xp_note_type note, uint64_t type, const void *bytes, s
 
 void xp_on_event(uintptr_t type, const void *bytes, size_t size, bool typed)
 {
-	/* Event types have 16 bits, and clang 14 leaves the rest of the register undefined. */
-	xp_record_event(typed ? XP_NOTE_TYPED_EVENT : XP_NOTE_CUSTOM_EVENT, (uint16_t)type, bytes,
-			size);
+	type &= xp_event_type_mask();
+	xp_record_event(typed ? XP_NOTE_TYPED_EVENT : XP_NOTE_CUSTOM_EVENT, type, bytes, size);
+	xp_handlers_on_event(type, bytes, size, typed);
 }

@@ -2,6 +2,7 @@
 #include "patcher/sys.h"
 #include "preload/fork.h"
 #include "preload/gate.h"
+#include "preload/llvm_api/takeover.h"
 #include "preload/output.h"
 #include "preload/readable.h"
 #include "preload/session.h"
@@ -179,6 +180,11 @@ static void before_prctl(const struct call *call)
 {
 	if ((int)call->arguments[0] == PR_SET_NAME)
 		announce_name(pthread_self(), (const char *)call->arguments[1], true);
+}
+
+static void before_mprotect(const struct call *call)
+{
+	xp_takeover_notice(call->arguments[0], call->arguments[1], (int)call->arguments[2]);
 }
 
 /* An object built without the start files never calls the load hook, but it is used this way. */

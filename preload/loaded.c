@@ -145,10 +145,37 @@ static void report(struct xp_module *module, const struct xp_patch_result *resul
 		       result->changed);
 }
 
+static bool is_refusal(int error)
+{
+	return error == -EACCES || error == -EPERM;
+}
+
+static int apply_wishes(const struct loaded *entry, uint32_t first, uint32_t count)
+{
+	struct xp_module *module = entry->module;
+	/* With no session every sled leads to the detour, and the cheapest clock will do. */
+	struct xp_patch_request request = {
+		xp_wishes_word, module, xp_cpu_targets(selected ? xp_clock_kind() : XP_CLOCK_FAST)
+	};
+	struct xp_patch_result result = { 0 };
+	int error = xp_object_patch_functions(entry->object, first, count, &request, &result);
+	bool is_whole = count == entry->object->function_count;
+
+	if (!error && (is_whole ? selected || result.changed : result.unknown || result.unsafe))
+		report(module, &result);
+	if (error && !is_refusal(error))
+		xp_say("%s is not traced: patching failed: %s", xp_module_path(module),
+		       xp_error_text(error));
+	if (is_refusal(error) && !forbidden)
+		xp_say("the system forbids making code writable (SELinux, seccomp or "
+		       "MemoryDenyWriteExecute), so the program runs untraced");
+	forbidden |= is_refusal(error);
+	return error;
+}
+
 static int patch(struct loaded *entry)
 {
 	struct xp_module *module = entry->module;
-	struct xp_patch_result result = { 0 };
 
 	if (selected)
 		xp_runtime_init();
@@ -159,23 +186,9 @@ static int patch(struct loaded *entry)
 		xp_wishes_select(module, !xp_session_is_running() || xp_session_announce_modules());
 	module->selection = selection;
 
-	struct xp_patch_request request = { xp_wishes_word, module,
-					    xp_cpu_targets(xp_clock_kind()) };
-	int error = xp_object_patch(entry->object, &request, &result);
+	int error = apply_wishes(entry, 0, entry->object->function_count);
 
-	if (!error && (selected || result.changed))
-		report(module, &result);
-	if (error != -EACCES && error != -EPERM) {
-		if (error)
-			xp_say("%s is not traced: patching failed: %s", xp_module_path(module),
-			       xp_error_text(error));
-		return 0;
-	}
-	if (!forbidden)
-		xp_say("the system forbids making code writable (SELinux, seccomp or "
-		       "MemoryDenyWriteExecute), so the program runs untraced");
-	forbidden = true;
-	return error;
+	return is_refusal(error) ? error : 0;
 }
 
 static int count_object(struct dl_phdr_info *info, size_t size, void *context)
@@ -300,7 +313,8 @@ void xp_loaded_look(void)
 struct place {
 	uintptr_t address;
 	uintptr_t bias;
-	const struct xp_module *module;
+	const struct loaded *entry;
+	struct xp_module *module;
 };
 
 /* The list of known objects changes only inside such a callback, so it holds still in this one. */
@@ -314,9 +328,8 @@ static int find_place(struct dl_phdr_info *info, size_t size, void *context)
 
 		if (segment->p_type == PT_LOAD &&
 		    place->address - info->dlpi_addr - segment->p_vaddr < segment->p_memsz) {
-			const struct loaded *entry = entry_for(info);
-
-			place->module = entry ? entry->module : NULL;
+			place->entry = entry_for(info);
+			place->module = place->entry ? place->entry->module : NULL;
 			place->bias = place->module ? info->dlpi_addr : 0;
 			return 1;
 		}
@@ -333,4 +346,44 @@ const struct xp_module *xp_loaded_module_at(uintptr_t address, uintptr_t *bias)
 		dl_iterate_phdr(find_place, &place);
 	*bias = place.bias;
 	return place.module;
+}
+
+struct xp_module *xp_loaded_find(uintptr_t address, const struct xp_object **object)
+{
+	struct place place = { .address = address };
+
+	look_at_objects(false);
+	if (address)
+		dl_iterate_phdr(find_place, &place);
+	else
+		LIST_FOREACH(place.entry, &known, link)
+			if (place.entry->object && place.entry->object->is_executable)
+				break;
+	*object = place.entry ? place.entry->object : NULL;
+	return *object ? place.entry->module : NULL;
+}
+
+static const struct loaded *entry_of(const struct xp_module *module, uintptr_t bias)
+{
+	const struct loaded *entry;
+
+	LIST_FOREACH(entry, &known, link)
+		if (entry->module == module && entry->bias == bias && entry->object)
+			break;
+	return entry;
+}
+
+const struct xp_object *xp_loaded_object(const struct xp_module *module, uintptr_t bias)
+{
+	const struct loaded *entry = entry_of(module, bias);
+
+	return entry ? entry->object : NULL;
+}
+
+int xp_loaded_refresh(const struct xp_module *module, uintptr_t bias, uint32_t first,
+		      uint32_t count)
+{
+	const struct loaded *entry = entry_of(module, bias);
+
+	return entry ? apply_wishes(entry, first, count) : -ENOENT;
 }

@@ -23,6 +23,18 @@ int xp_loaded_repatch(void);
  */
 int xp_loaded_patch_running(const struct xp_module *module, const struct xp_patch_request *request);
 
+/*
+ * Look for new objects, also while nothing is selected, and find the one that holds @address; for
+ * 0, the executable. Return: NULL if it has no sleds to trace; else *@object lasts until unlocking.
+ */
+struct xp_module *xp_loaded_find(uintptr_t address, const struct xp_object **object);
+
+/* These two are for an object that has been found, and that the caller knows to be still loaded. */
+const struct xp_object *xp_loaded_object(const struct xp_module *module, uintptr_t bias);
+/* As xp_loaded_repatch(), for @count functions from @first on. */
+int xp_loaded_refresh(const struct xp_module *module, uintptr_t bias, uint32_t first,
+		      uint32_t count);
+
 /* Patch the objects loaded since the last look. Quick if there are none. */
 void xp_loaded_look(void);
 

@@ -13,6 +13,7 @@ static struct xp_module **modules;
 static atomic_uint module_count;
 static atomic_uint ids_used;
 static uint32_t llvm_objects;
+static atomic_bool has_narrow_event_types;
 
 struct builder {
 	struct xp_module_chunk *chunk;
@@ -128,13 +129,18 @@ struct xp_module *xp_module_for(const struct xp_object *object, const char **cau
 	if (!modules && !(modules = xp_pages_alloc(MODULES_MAX * sizeof(struct xp_module *))))
 		return NULL;
 
-	struct xp_module *module = xp_pages_alloc(sizeof(*module) + object->function_count);
+	size_t size = sizeof(struct xp_module) + object->function_count * (1 + sizeof(bool));
+	struct xp_module *module = xp_pages_alloc(size);
 
 	if (!module || !(module->chunk = describe(object))) {
-		xp_pages_free(module, sizeof(*module) + object->function_count);
+		xp_pages_free(module, size);
 		return NULL;
 	}
 	module->fingerprint = object->fingerprint;
+	module->lists_tails_as_exits = object->lists_tails_as_exits;
+	module->patched = (bool *)(module->wishes + object->function_count);
+	if (object->has_narrow_event_types)
+		has_narrow_event_types = true;
 	ids_used += object->function_count;
 	modules[module_count] = module;
 	module_count++;
@@ -149,6 +155,11 @@ uint32_t xp_module_count(void)
 uint32_t xp_function_count(void)
 {
 	return ids_used;
+}
+
+uintptr_t xp_event_type_mask(void)
+{
+	return has_narrow_event_types ? UINT16_MAX : UINTPTR_MAX;
 }
 
 struct xp_module *xp_module(uint32_t number)

@@ -16,6 +16,7 @@ enum xp_wish {
 	XP_WISH_TRIGGER = 1 << 2,
 	XP_WISH_MUTED = 1 << 3,	  /* alone: the budget has taken back XP_WISH_RECORD */
 	XP_WISH_AWAITED = 1 << 4, /* the same, but a long call's exit is still wanted */
+	XP_WISH_HANDLER = 1 << 5, /* never stored: it follows from patched[] */
 };
 
 struct xp_module {
@@ -23,7 +24,13 @@ struct xp_module {
 	uint64_t fingerprint;
 	uint32_t selection; /* which call of xp_loaded_select() the wishes are from */
 	bool reported;	    /* its skipped sleds have been mentioned */
-	uint8_t wishes[];   /* enum xp_wish, for each function */
+	bool is_shared_with_llvm;
+	bool lists_tails_as_exits;
+	/* Its object ids in LLVM's API: that of the latest load, and the first, which logs keep. */
+	uint8_t api_object;
+	uint8_t first_api_object;
+	bool *patched;	  /* by LLVM's API, for each function */
+	uint8_t wishes[]; /* enum xp_wish, for each function */
 };
 
 /*
@@ -35,6 +42,8 @@ struct xp_module *xp_module_for(const struct xp_object *object, const char **cau
 /* The rest may be called in any context. */
 uint32_t xp_module_count(void);
 uint32_t xp_function_count(void);
+/* Return: the bits of a typed event's type that every module's code sets. */
+uintptr_t xp_event_type_mask(void);
 struct xp_module *xp_module(uint32_t number);
 /* Return: NULL if no function has this id. */
 struct xp_module *xp_module_of_function(uint32_t id);

@@ -16,6 +16,7 @@ static void reset_table(struct xp_options *options, const struct xp_option_table
 void xp_options_init(struct xp_options *options)
 {
 	options->given = 0;
+	options->follows_api = false;
 	for (size_t i = 0; i < XP_OPTION_TABLES; i++)
 		reset_table(options, &xp_option_tables[i]);
 }

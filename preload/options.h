@@ -54,6 +54,7 @@ struct xp_options {
 	uint64_t given; /* a bit per row of the table; see xp_options_given() */
 	bool patch;
 	bool patch_premain;
+	bool follows_api; /* no option: record only what LLVM's API has patched */
 	bool control;
 	bool help;
 	int verbosity;

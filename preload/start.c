@@ -2,6 +2,7 @@
 
 #include "preload/control/control.h"
 #include "preload/control/steering.h"
+#include "preload/llvm_api/premain.h"
 #include "preload/loaded.h"
 #include "preload/process.h"
 #include "preload/say.h"
@@ -28,18 +29,19 @@ static const char *variable(const char *name)
 	return NULL;
 }
 
-static void act_on(const char *text)
+static void act_on(const char *defaults, const char *text)
 {
 	static struct xp_options options;
 
-	if (!xp_options_load(&options, NULL, environ, xp_say_line, NULL))
+	if (!xp_options_load(&options, defaults, getauxval(AT_SECURE) ? NULL : environ, xp_say_line,
+			     NULL))
 		return;
 
 	xp_steering_init(&options, text);
 	wants_control = options.control;
 	if (options.help)
 		xp_options_help(xp_say_line, NULL);
-	if (options.patch || options.patch_premain)
+	if (xp_premain(&options))
 		xp_session_start_at_load(&options, text);
 }
 
@@ -55,8 +57,11 @@ bool xp_start(void)
 	xp_say_init();
 	xp_stack_bounds_init();
 	usable = xp_process_init() == 0;
-	if (usable && text)
-		act_on(text);
+
+	const char *defaults = usable ? xp_program_default_options() : NULL;
+
+	if (usable && (defaults || text))
+		act_on(defaults, text ? text : "");
 	errno = saved_errno;
 	return usable;
 }

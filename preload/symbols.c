@@ -6,6 +6,7 @@
 #include <sys/auxv.h>
 
 #define VERSION_HIDDEN 0x8000
+#define OWN_NAME       "libxray_preload.so"
 
 /* Weak, so that the library names only libc as a dependency. */
 #pragma weak _r_debug
@@ -122,4 +123,26 @@ void *xp_find_vdso_function(const char *name)
 		if (object->l_addr == vdso)
 			return xp_find_symbol_in(object, name);
 	return NULL;
+}
+
+bool xp_is_linked_in(void)
+{
+	for (const struct link_map *object = _r_debug.r_map; object; object = object->l_next) {
+		struct tables tables = { 0 };
+
+		find_tables(object, &tables);
+		for (const ElfW(Dyn) *entry = object->l_ld; tables.strings && entry->d_tag; entry++)
+			if (entry->d_tag == DT_NEEDED &&
+			    strstr(tables.strings + entry->d_un.d_val, OWN_NAME))
+				return true;
+	}
+	return false;
+}
+
+bool xp_program_has_preinit(void)
+{
+	for (const ElfW(Dyn) *entry = _r_debug.r_map->l_ld; entry && entry->d_tag; entry++)
+		if (entry->d_tag == DT_PREINIT_ARRAY)
+			return true;
+	return false;
 }

@@ -5,6 +5,14 @@
 #ifndef XP_PRELOAD_SYMBOLS_H
 #define XP_PRELOAD_SYMBOLS_H
 
+#include <stdbool.h>
+
+/* Does a loaded object name this library as a dependency? Context: start-up, or inside dlopen. */
+bool xp_is_linked_in(void);
+
+/* Has the executable a .preinit_array? */
+bool xp_program_has_preinit(void);
+
 /* Return: the first definition in a loaded object after this library, or NULL. */
 void *xp_find_next_function(const char *name);
 

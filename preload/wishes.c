@@ -10,7 +10,9 @@ _Static_assert(XP_WISH_RECORD == XP_SELECT_TRACE && XP_WISH_BACKTRACE == XP_SELE
 		       XP_WISH_TRIGGER == XP_SELECT_TRIGGER,
 	       "a selection's flags are stored as wishes");
 
-static bool recording;
+struct xp_listeners xp_listeners;
+
+static bool recording, follows_api;
 static struct xp_selection *selection; /* NULL if every function is meant */
 
 int xp_wishes_use(const struct xp_options *options)
@@ -19,6 +21,7 @@ int xp_wishes_use(const struct xp_options *options)
 		xp_selection_destroy(selection);
 	selection = NULL;
 	recording = options;
+	follows_api = options && options->follows_api;
 	if (!options || !xp_selection_has_patterns(options))
 		return 0;
 
@@ -56,14 +59,26 @@ void xp_wishes_warn_unmatched(void)
 		xp_selection_warn_unmatched(selection, walk_functions, xp_say_line, NULL);
 }
 
+static unsigned wishes_in_force(const struct xp_module *module, uint32_t function)
+{
+	bool patched = module->patched[function];
+	unsigned wishes =
+		follows_api && !(patched && xp_listeners.mode) ? 0 : module->wishes[function];
+
+	/* With no session to slow down, sleds are ready for a handler before there is one. */
+	return wishes | (patched && (xp_listeners.handlers || !recording) ? XP_WISH_HANDLER : 0);
+}
+
 uint32_t xp_wishes_word(void *context, uint32_t function, enum xp_sled_kind kind)
 {
 	const struct xp_module *module = context;
-	unsigned wishes = module->wishes[function];
+	unsigned wishes = wishes_in_force(module, function);
 	uint32_t word = (module->chunk->first_id + function) << XP_ID_SHIFT;
 
 	if (wishes & XP_WISH_AWAITED && (kind == XP_SLED_EXIT || kind == XP_SLED_TAIL))
 		word |= XP_WORD_DETOUR | XP_WORD_AWAITED;
+	else if (wishes & XP_WISH_HANDLER)
+		word |= XP_WORD_DETOUR;
 	else if (!(wishes & XP_WISH_RECORD))
 		return XP_SLED_OFF;
 
@@ -84,5 +99,5 @@ unsigned xp_wishes_of(uint32_t id)
 {
 	const struct xp_module *module = xp_module_of_function(id);
 
-	return module ? module->wishes[id - module->chunk->first_id] : 0;
+	return module ? wishes_in_force(module, id - module->chunk->first_id) : 0;
 }

@@ -5,6 +5,12 @@
 #include "preload/modules.h"
 #include "preload/options.h"
 
+/* Who gets the calls of the functions that LLVM's API has patched. Set under the session lock. */
+extern struct xp_listeners {
+	bool mode;     /* a session that follows the API */
+	bool handlers; /* the program's own */
+} xp_listeners;
+
 /* Context: session lock, for these three. NULL selects nothing. Return: 0 or a negative errno. */
 int xp_wishes_use(const struct xp_options *options);
 

@@ -39,6 +39,7 @@
 	X(__gnu_Unwind_Find_exidx, before_unwinding)                                               \
 	X(pthread_setname_np, before_naming_thread)                                                \
 	X(prctl, before_prctl)                                                                     \
+	X(mprotect, before_mprotect)                                                               \
 	X(pipe2, NULL)                                                                             \
 	X(dlsym, before_dlsym)
 

@@ -7,6 +7,7 @@
 #include "preload/modules.h"
 #include "preload/process.h"
 #include "preload/say.h"
+#include "preload/session.h"
 
 #include <errno.h>
 
@@ -33,15 +34,22 @@ int xp_llvm_add_module(const struct xp_module_chunk *module)
 	return 0;
 }
 
+/* A program that drives the mode looks up the ids of its log through the API. */
+static uint32_t object_of(const struct xp_module *module)
+{
+	return xp_session_options()->follows_api ? module->first_api_object
+						 : module->chunk->llvm_object;
+}
+
 uint32_t xp_llvm_find_id(struct xp_llvm_thread *thread, uint32_t function)
 {
 	const struct xp_module *module = xp_module_of_function(function);
 
-	if (!module || module->chunk->llvm_object >= xp_llvm_settings.object_count)
+	if (!module || object_of(module) >= xp_llvm_settings.object_count)
 		return 0;
 	thread->first_id = module->chunk->first_id;
 	thread->id_count = module->chunk->function_count;
-	thread->first_llvm_id = xp_llvm_pack_id(module->chunk->llvm_object, 1);
+	thread->first_llvm_id = xp_llvm_pack_id(object_of(module), 1);
 	return thread->first_llvm_id + (function - thread->first_id);
 }
 

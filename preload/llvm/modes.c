@@ -81,9 +81,9 @@ void xp_kept_log_close(void)
 	xp_unlock(&kept.lock);
 }
 
-void xp_llvm_keep_logs(void)
+void xp_llvm_keep_logs(bool on)
 {
-	kept.outlives_session = true;
+	kept.outlives_session = on;
 }
 
 /* No lock is held, as @visit is the program's code. */

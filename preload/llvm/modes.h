@@ -13,8 +13,8 @@ const struct xp_sink *xp_llvm_sink(enum xp_llvm_mode mode);
 
 /* The rest serves LLVM's logging API. Context: outside the gate, while no session is running. */
 
-/* From now on a session that stops keeps its log, for the two functions below. */
-void xp_llvm_keep_logs(void);
+/* While this is on, a session that stops keeps its log, for the two functions below. */
+void xp_llvm_keep_logs(bool on);
 
 typedef void xp_llvm_buffer_visitor(void *context, const void *bytes, size_t size);
 

@@ -93,7 +93,7 @@ static int patch(struct xp_module *module)
 	return error;
 }
 
-int xp_mute(struct xp_module *module, const uint32_t *function_ids, uint32_t count)
+int xp_muting_note(struct xp_module *module, const uint32_t *function_ids, uint32_t count)
 {
 	if (!times && !(times = xp_pages_alloc(TIMES_SIZE)))
 		return -ENOMEM;
@@ -110,7 +110,14 @@ int xp_mute(struct xp_module *module, const uint32_t *function_ids, uint32_t cou
 	}
 	if (!first_time)
 		first_time = now;
-	/* The trace says so first: a kill in between must not leave partial counts unmarked. */
 	write_chunk(NULL, now, function_ids, count);
-	return patch(module);
+	return 0;
+}
+
+int xp_mute(struct xp_module *module, const uint32_t *function_ids, uint32_t count)
+{
+	/* The trace says so first: a kill in between must not leave partial counts unmarked. */
+	int error = xp_muting_note(module, function_ids, count);
+
+	return error ? error : patch(module);
 }

@@ -16,6 +16,9 @@ void xp_muting_forget(void);
  */
 int xp_mute(struct xp_module *module, const uint32_t *function_ids, uint32_t count);
 
+/* The same, at no sled, for a caller that will do the unpatching. */
+int xp_muting_note(struct xp_module *module, const uint32_t *function_ids, uint32_t count);
+
 /* When the first function was muted, and when this one altogether; 0 if never. Context: any. */
 uint64_t xp_muting_first_time(void);
 uint64_t xp_muting_time(uint32_t function_id);

@@ -1,0 +1,26 @@
+/*
+ * xray-basic, xray-fdr and xray-profiling behind LLVM's logging API. Each is a session that records
+ * only what the API has patched. Context: the program's own, after xp_start(). errno is kept.
+ */
+#ifndef XP_PRELOAD_LLVM_API_BUILTIN_MODES_H
+#define XP_PRELOAD_LLVM_API_BUILTIN_MODES_H
+
+#include "preload/llvm_api/abi.h"
+#include "preload/options.h"
+
+/* What XRAY_OPTIONS said. @options must last. */
+void xp_builtin_set_defaults(const struct xp_options *options);
+
+/* The mode that xray_mode names starts with the first patch, unless the program starts it first. */
+void xp_builtin_start_later(enum xp_llvm_mode mode);
+void xp_builtin_start_if_due(void);
+
+/* @size: 0 if @config ends with a NUL. */
+enum xp_log_state xp_builtin_init(enum xp_llvm_mode mode, const char *config, size_t size);
+enum xp_log_state xp_builtin_finalize(enum xp_llvm_mode mode);
+enum xp_log_flush xp_builtin_flush(enum xp_llvm_mode mode);
+
+/* Show @processor the log that has been finalized and not yet flushed, if there is one. */
+void xp_builtin_process_buffers(xp_log_processor *processor, const char *name);
+
+#endif

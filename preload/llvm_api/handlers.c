@@ -1,0 +1,204 @@
+#include "preload/llvm_api/handlers.h"
+
+#include "logfmt/llvm/encode.h"
+#include "preload/llvm_api/objects.h"
+#include "preload/loaded.h"
+#include "preload/session.h"
+#include "preload/thread.h"
+#include "preload/wishes.h"
+
+#include <errno.h>
+
+static xp_call_handler *_Atomic call_handler;
+static xp_argument_handler *_Atomic argument_handler;
+static xp_custom_event_handler *_Atomic custom_event_handler;
+static xp_typed_event_handler *_Atomic typed_event_handler;
+
+/*
+ * A -fxray-shared library does not load without these. They are aliases so that we never use the
+ * variables of an LLVM runtime in the program, which come first in the search.
+ */
+#define EXPORT(variable, symbol)                                                                   \
+	extern __typeof__(variable) xp_exported_##variable __asm__(symbol)                         \
+		__attribute__((alias(#variable), visibility("default")))
+
+EXPORT(call_handler, "_ZN6__xray19XRayPatchedFunctionE");
+EXPORT(argument_handler, "_ZN6__xray13XRayArgLoggerE");
+EXPORT(custom_event_handler, "_ZN6__xray22XRayPatchedCustomEventE");
+EXPORT(typed_event_handler, "_ZN6__xray21XRayPatchedTypedEventE");
+
+struct call {
+	xp_call_handler *handler;
+	xp_argument_handler *argument_handler;
+	int32_t id;
+	enum xp_entry_type type;
+	uintptr_t argument;
+};
+
+struct event {
+	xp_custom_event_handler *custom_handler;
+	xp_typed_event_handler *typed_handler;
+	uintptr_t type;
+	const void *bytes;
+	size_t size;
+};
+
+void xp_builtin_handler(int32_t id, enum xp_entry_type type)
+{
+	(void)id, (void)type;
+}
+
+/* Traced code that the tracer itself calls is none of the program's calls. */
+static bool is_in_tracer(void)
+{
+	return xp_self && xp_self->inside;
+}
+
+static void hand_over_call(void *context)
+{
+	const struct call *call = context;
+	int saved_errno = errno;
+
+	if (call->argument_handler)
+		call->argument_handler(call->id, call->type, call->argument);
+	else
+		call->handler(call->id, call->type);
+	errno = saved_errno;
+}
+
+static enum xp_entry_type type_of(uint32_t word, const struct xp_module *module)
+{
+	if (xp_word_kind(word) == XP_KIND_ENTRY)
+		return word & XP_WORD_ARGUMENT ? XP_ENTRY_TYPE_WITH_ARGUMENT : XP_ENTRY_TYPE_ENTRY;
+	return xp_word_kind(word) == XP_KIND_TAIL && !module->lists_tails_as_exits
+		       ? XP_ENTRY_TYPE_TAIL
+		       : XP_ENTRY_TYPE_EXIT;
+}
+
+void xp_handlers_on_sled(uint32_t word, uintptr_t argument)
+{
+	struct call call = { .handler = call_handler, .argument = argument };
+
+	if (xp_word_kind(word) == XP_KIND_ENTRY && word & XP_WORD_ARGUMENT)
+		call.argument_handler = argument_handler;
+	if ((!call.argument_handler && (!call.handler || call.handler == xp_builtin_handler)) ||
+	    is_in_tracer())
+		return;
+
+	const struct xp_module *module = xp_module_of_function(xp_record_id(word));
+
+	call.id = (int32_t)xp_llvm_pack_id(module->api_object,
+					   xp_record_id(word) - module->chunk->first_id + 1);
+	call.type = type_of(word, module);
+	xp_cpu_call(hand_over_call, &call, NULL);
+}
+
+static void hand_over_event(void *context)
+{
+	const struct event *event = context;
+	int saved_errno = errno;
+
+	if (event->typed_handler)
+		event->typed_handler(event->type, event->bytes, event->size);
+	else
+		event->custom_handler((void *)event->bytes, event->size);
+	errno = saved_errno;
+}
+
+void xp_handlers_on_event(uintptr_t type, const void *bytes, size_t size, bool typed)
+{
+	struct event event = { typed ? NULL : custom_event_handler,
+			       typed ? typed_event_handler : NULL, type, bytes, size };
+
+	if ((event.custom_handler || event.typed_handler) && xp_api_has_patched_any() &&
+	    !is_in_tracer())
+		xp_cpu_call(hand_over_event, &event, NULL);
+}
+
+/*
+ * Sleds stay on the detour when a handler is removed, until a built-in mode takes its place: so a
+ * program can switch its handler on and off as cheaply as with LLVM.
+ */
+static struct xp_listeners listeners(void)
+{
+	xp_call_handler *handler = call_handler;
+	bool mode = handler == xp_builtin_handler;
+
+	return (struct xp_listeners){
+		.mode = mode,
+		.handlers = argument_handler || (!mode && (handler || xp_listeners.handlers)),
+	};
+}
+
+static void reroute(void)
+{
+	struct xp_listeners now = listeners();
+
+	if ((now.mode == xp_listeners.mode && now.handlers == xp_listeners.handlers) ||
+	    !xp_session_lock())
+		return;
+
+	xp_listeners = listeners();
+	if (xp_session_is_running() && xp_api_has_patched_any())
+		xp_loaded_repatch();
+	xp_session_unlock();
+}
+
+void xp_handlers_install(xp_call_handler *handler)
+{
+	call_handler = handler;
+	reroute();
+}
+
+int __xray_set_handler(xp_call_handler *handler)
+{
+	if (!xp_api_init())
+		return 0;
+	xp_handlers_install(handler);
+	return 1;
+}
+
+int __xray_set_handler_arg1(xp_argument_handler *handler)
+{
+	if (!xp_api_init())
+		return 0;
+	argument_handler = handler;
+	reroute();
+	return 1;
+}
+
+int __xray_set_customevent_handler(xp_custom_event_handler *handler)
+{
+	if (!xp_api_init())
+		return 0;
+	custom_event_handler = handler;
+	return 1;
+}
+
+int __xray_set_typedevent_handler(xp_typed_event_handler *handler)
+{
+	if (!xp_api_init())
+		return 0;
+	typed_event_handler = handler;
+	return 1;
+}
+
+int __xray_remove_handler(void)
+{
+	return __xray_set_handler(NULL);
+}
+
+int __xray_remove_handler_arg1(void)
+{
+	return __xray_set_handler_arg1(NULL);
+}
+
+int __xray_remove_customevent_handler(void)
+{
+	return __xray_set_customevent_handler(NULL);
+}
+
+int __xray_remove_typedevent_handler(void)
+{
+	return __xray_set_typedevent_handler(NULL);
+}

@@ -1,0 +1,25 @@
+/*
+ * The objects that LLVM's API knows: the executable, number 0, and each load of a library that was
+ * built with -fxray-shared. Nothing is read or patched until the API is used, or linked in.
+ *
+ * Context: the program's own, a handler included. errno is kept.
+ */
+#ifndef XP_PRELOAD_LLVM_API_OBJECTS_H
+#define XP_PRELOAD_LLVM_API_OBJECTS_H
+
+#include "preload/llvm_api/abi.h"
+
+/* Takes no lock once it has been called. Return: false if no object has sleds. */
+bool xp_api_init(void);
+
+/* For patch_premain: each object is patched as soon as it is known. */
+void xp_api_patch_on_arrival(void);
+
+enum xp_patching xp_api_patch_all(bool on);
+enum xp_patching xp_api_patch_object(int32_t object, bool on);
+enum xp_patching xp_api_patch_function(int32_t function, int32_t object, bool on);
+
+/* Context: any. General registers only. */
+bool xp_api_has_patched_any(void);
+
+#endif
