@@ -1,5 +1,6 @@
 /* What can be told of LLVM's own runtime, where the program has one. */
 #include "patcher/object_state.h"
+#include "patcher/stubs.h"
 
 /* That runtime rounds a sled's size up to this. */
 #define SLED_ALIGNMENT 4
@@ -10,6 +11,16 @@ bool xp_object_is_llvms(const struct xp_object *object)
 
 	return object->state && object->state->sled_count &&
 	       xp_object_inspect(object, &object->state->sleds[0], &view) == XP_SLED_IS_FOREIGN;
+}
+
+void xp_link_events_to_llvm(const void *custom_event, const void *typed_event)
+{
+	const uint64_t targets[XP_TARGET_COUNT] = {
+		[XP_TARGET_LINKED_CUSTOM_EVENT] = (uintptr_t)custom_event,
+		[XP_TARGET_LINKED_TYPED_EVENT] = (uintptr_t)typed_event,
+	};
+
+	xp_stubs_aim(targets);
 }
 
 static uint32_t count_live_sleds(const struct xp_object *object, uint32_t first, uint32_t count)

@@ -99,6 +99,9 @@ int xp_object_patch_functions(struct xp_object *object, uint32_t first, uint32_t
 /* Has LLVM's runtime patched it from its first sled on? */
 bool xp_object_is_llvms(const struct xp_object *object);
 
+/* Where the event sleds that we have rewritten lead once that runtime switches them on. */
+void xp_link_events_to_llvm(const void *custom_event, const void *typed_event);
+
 struct xp_llvm_claim {
 	uint32_t first; /* function */
 	uint32_t count;

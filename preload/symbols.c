@@ -114,6 +114,11 @@ void *xp_find_next_function(const char *name)
 	return found;
 }
 
+void *xp_find_program_function(const char *name)
+{
+	return xp_find_symbol_in(_r_debug.r_map, name);
+}
+
 void *xp_find_vdso_function(const char *name)
 {
 	uintptr_t vdso = getauxval(AT_SYSINFO_EHDR);

@@ -16,6 +16,9 @@ bool xp_program_has_preinit(void);
 /* Return: the first definition in a loaded object after this library, or NULL. */
 void *xp_find_next_function(const char *name);
 
+/* Return: the executable's exported definition, or NULL. */
+void *xp_find_program_function(const char *name);
+
 /* Return: the vDSO's definition, or NULL. */
 void *xp_find_vdso_function(const char *name);
 

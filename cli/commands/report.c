@@ -270,8 +270,9 @@ static void print_legend(struct report *report, size_t shown)
 	if (profiled)
 		puts("A profile holds totals, so it has no percentiles.");
 	if (partial)
-		puts("partial: muted by the overhead budget, so later calls are missing. To leave "
-		     "these\nout from the start, record with:");
+		puts("partial: muted by the overhead budget or taken over by LLVM's runtime, so "
+		     "later "
+		     "calls are\nmissing. To leave these out from the start, record with:");
 	fputs(xp_style(stdout, XP_STYLE_PLAIN), stdout);
 	if (partial)
 		xp_print_muted(&report->input);

@@ -122,6 +122,9 @@ void xp_takeover_notice(uintptr_t start, size_t size, int protection)
 
 	if (handover.module)
 		handover.claim = xp_object_llvm_claim(object, start, start + size);
+	if (handover.claim.count)
+		xp_link_events_to_llvm(xp_find_program_function("__xray_CustomEvent"),
+				       xp_find_program_function("__xray_TypedEvent"));
 	if (handover.claim.live_sleds) {
 		xp_enter(mark_in_trace, &handover);
 		xp_loaded_refresh(handover.module, object->bias, handover.claim.first,

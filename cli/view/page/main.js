@@ -43,7 +43,7 @@ function notices(data) {
       "The trace is incomplete: its program was killed or still ran, or part of it is missing.",
     data.rings && "The trace is a ring: it holds only each thread's latest calls.",
     data.muted_functions &&
-      `The budget stopped tracing ${plural(data.muted_functions, "function")}, marked ≥ below.`,
+      `The budget or LLVM cut off ${plural(data.muted_functions, "function")}, marked ≥ below.`,
     data.selection && "Only the calls selected on the command line are shown.",
   ].filter(Boolean);
 }
