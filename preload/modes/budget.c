@@ -23,17 +23,20 @@
 #include <time.h>
 
 #define EVENTS_PER_BILL 8192
+/* The events from which functions may be judged. */
+#define CENSUS_MIN 2048
+#define CENSUS_MAX (1u << 18)
 /* The account starts with the share of this much time, and holds at most that of the next. */
 #define ADVANCE_NS 20000000
 #define SAVINGS_NS 100000000
 /* Muting aims below the budget, so that a little more activity does not call for more. */
 #define AIM_PERCENT 75
 /* How much of the budget may go to waiting for long calls to end. */
-#define LONG_CALLS_PERCENT 60
+#define LONG_CALLS_PERCENT 80
 /* While tracing takes most of the time the program's own is hard to tell, so cuts are stepwise. */
 #define LARGEST_CUT 8
 /* The measured cost is that of a tight loop; in a program an event also stalls and evicts. */
-#define REAL_COST_PERCENT 125
+#define REAL_COST_PERCENT 160
 #define SINK_COST_PS	  8000
 #define PROFILE_COST_PS	  16000
 #define UNKNOWN_COST_PS	  50000
@@ -103,7 +106,6 @@ static void begin_bill(struct instant now)
 	budget.since = now;
 	budget.events = 0;
 	xp_long_calls_clear_exits();
-	xp_census_clear(&budget.census);
 }
 
 void xp_budget_open(const struct xp_options *options)
@@ -117,9 +119,10 @@ void xp_budget_open(const struct xp_options *options)
 	budget.event_cost_ps = (measured ? measured : UNKNOWN_COST_PS) * REAL_COST_PERCENT / 100 +
 			       (options->mode == XP_MODE_PROFILE ? PROFILE_COST_PS : SINK_COST_PS);
 	/* Only there is the detour taken before the clock is read. */
-	budget.exit_cost_ps = budget.event_cost_ps / (xp_cpu_machine == EM_X86_64 ? 5 : 1);
+	budget.exit_cost_ps = budget.event_cost_ps / (xp_cpu_machine == EM_X86_64 ? 6 : 2);
 	budget.doomed_count = 0;
 	xp_muting_write_history(NULL);
+	xp_census_clear(&budget.census);
 	begin_bill(read_clocks());
 	budget.ppm = options->budget_ppm;
 	budget.balance_ns = share_of(ADVANCE_NS);
@@ -145,10 +148,13 @@ static bool is_doomed(uint32_t function_id)
 	return false;
 }
 
-/* Not those that backtrace= or trigger= names. */
-static bool may_mute(uint32_t function_id)
+static enum xp_census_standing standing(uint32_t function_id)
 {
-	return xp_wishes_of(function_id) == XP_WISH_RECORD;
+	unsigned wishes = xp_wishes_of(function_id);
+
+	if (!(wishes & XP_WISH_RECORD) || is_doomed(function_id))
+		return XP_CENSUS_GONE;
+	return wishes == XP_WISH_RECORD ? XP_CENSUS_MAY_GO : XP_CENSUS_MUST_STAY;
 }
 
 /* Return: how many of the thread's outermost calls have been open for half the bill or more. */
@@ -170,9 +176,6 @@ static uint64_t larger(uint64_t a, uint64_t b)
 
 static void doom(uint32_t function_id, const struct xp_open_frame *long_calls, size_t count)
 {
-	if (is_doomed(function_id))
-		return;
-
 	size_t call = 0;
 
 	while (call < count && long_calls[call].function_id != function_id)
@@ -194,7 +197,7 @@ static void choose(const struct xp_thread *self, const struct bill *bill)
 		.events = larger(counted, kept) - kept,
 		.event_cost_ps = budget.event_cost_ps * 100 / REAL_COST_PERCENT,
 		.ps_per_tick = xp_clock_ns_per_tick() * 1000 >> XP_RATE_SHIFT,
-		.may_mute = may_mute,
+		.standing = standing,
 	};
 
 	for (size_t i = 0; i < long_calls; i++)
@@ -238,8 +241,12 @@ static void settle(struct xp_thread *self)
 			   bill.exits_ns > bill.allowed_ns * LONG_CALLS_PERCENT / 100);
 	if (is_overdrawn) {
 		budget.balance_ns = 0;
-		choose(self, &bill);
+		if (budget.census.events >= CENSUS_MIN)
+			choose(self, &bill);
 	}
+	/* Where thousands of functions share the cost, it takes longer to see that each is hot. */
+	if (!is_overdrawn || budget.doomed_count || budget.census.events > CENSUS_MAX)
+		xp_census_clear(&budget.census);
 	self->stream.lingering = LINGERING_EVENTS;
 	begin_bill(bill.now);
 }
@@ -280,6 +287,7 @@ static void mute_doomed(struct xp_thread *self, struct xp_module *module)
 
 	xp_session_unlock();
 	budget.doomed_count = others;
+	xp_census_clear(&budget.census);
 	begin_bill(read_clocks());
 	if (error) {
 		budget.ppm = 0;

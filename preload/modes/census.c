@@ -6,9 +6,11 @@
 
 #define INDEX_SIZE (2 * XP_CENSUS_FUNCTIONS)
 #define DEPTH_MAX  256
-/* A function is rare below this many calls in one census, and long above this mean. */
+/* A function is rare below this many calls, or below this fraction of the hottest one's. */
 #define RARE_CALLS 4
-#define LONG_NS	   100000
+#define RARE_SHARE 256
+/* And long above this mean. */
+#define LONG_NS 100000
 
 void xp_census_clear(struct xp_census *census)
 {
@@ -36,14 +38,16 @@ static struct xp_census_row *row_of(struct xp_census *census, uint32_t id)
 static void count_call(struct xp_census *census, const uint64_t *entry, const uint64_t *end)
 {
 	struct xp_census_row *row = row_of(census, xp_record_id(*entry));
+	uint32_t start = xp_record_ticks(*entry);
+	uint32_t ticks = xp_record_ticks(*end) > start ? xp_record_ticks(*end) - start : 0;
 
 	if (!row)
 		return;
 
 	row->calls++;
 	row->inner_events += (size_t)(end - entry);
-	if (xp_record_ticks(*end) > xp_record_ticks(*entry))
-		row->ticks += xp_record_ticks(*end) - xp_record_ticks(*entry);
+	row->ticks += ticks;
+	row->longest = ticks > row->longest ? ticks : row->longest;
 }
 
 /* Any event ends the calls at or below its stack pointer. */
@@ -81,15 +85,29 @@ void xp_census_note_open(struct xp_census *census, uint32_t function_id, uint64_
  */
 static uint64_t urgency(const struct xp_census_row *row, const struct xp_census_aim *aim)
 {
-	if (row->calls < RARE_CALLS || !aim->may_mute(row->function_id))
-		return 0;
-
-	uint64_t taken_ps = row->ticks * aim->ps_per_tick;
+	uint64_t taken_ps = (row->ticks - row->longest) * aim->ps_per_tick;
 	uint64_t tracing_ps = row->inner_events * aim->event_cost_ps;
 	uint64_t own_ps = (taken_ps > tracing_ps ? taken_ps - tracing_ps : 0) + row->open_ps;
 	uint64_t mean_ns = (own_ps / row->calls + 2 * aim->event_cost_ps) / 1000 + 1;
 
 	return mean_ns > LONG_NS ? 0 : ((uint64_t)row->calls << 34) / (mean_ns * mean_ns);
+}
+
+/* The last choice often saves so much that smaller ones were needless. Return: how many remain. */
+static uint32_t spare_smallest(const struct xp_census_row *rows, uint32_t *chosen, uint32_t count,
+			       uint64_t excess)
+{
+	while (count) {
+		uint32_t *smallest = chosen;
+
+		for (uint32_t *row = chosen; row < chosen + count; row++)
+			smallest = rows[*row].calls < rows[*smallest].calls ? row : smallest;
+		if (2 * (uint64_t)rows[*smallest].calls > excess)
+			break;
+		excess -= 2 * (uint64_t)rows[*smallest].calls;
+		*smallest = chosen[--count];
+	}
+	return count;
 }
 
 uint32_t xp_census_choose(const struct xp_census *census, const struct xp_census_aim *aim,
@@ -98,9 +116,20 @@ uint32_t xp_census_choose(const struct xp_census *census, const struct xp_census
 	uint64_t urgencies[XP_CENSUS_FUNCTIONS];
 	uint64_t saved = 0;
 	uint32_t chosen = 0;
+	uint32_t rare = RARE_CALLS;
 
 	for (uint32_t i = 0; i < census->count; i++)
-		urgencies[i] = urgency(&census->rows[i], aim);
+		if (census->rows[i].calls / RARE_SHARE > rare)
+			rare = census->rows[i].calls / RARE_SHARE;
+	for (uint32_t i = 0; i < census->count; i++) {
+		const struct xp_census_row *row = &census->rows[i];
+		enum xp_census_standing standing = aim->standing(row->function_id);
+
+		if (standing == XP_CENSUS_GONE)
+			saved += 2 * (uint64_t)row->calls;
+		urgencies[i] =
+			standing == XP_CENSUS_MAY_GO && row->calls >= rare ? urgency(row, aim) : 0;
+	}
 
 	while (saved < aim->events && chosen < most && census->count) {
 		uint32_t best = 0;
@@ -112,7 +141,11 @@ uint32_t xp_census_choose(const struct xp_census *census, const struct xp_census
 
 		urgencies[best] = 0;
 		saved += 2 * (uint64_t)census->rows[best].calls;
-		function_ids[chosen++] = census->rows[best].function_id;
+		function_ids[chosen++] = best;
 	}
+	if (saved > aim->events)
+		chosen = spare_smallest(census->rows, function_ids, chosen, saved - aim->events);
+	for (uint32_t i = 0; i < chosen; i++)
+		function_ids[i] = census->rows[function_ids[i]].function_id;
 	return chosen;
 }

@@ -2,7 +2,6 @@
 #ifndef XP_PRELOAD_MODES_CENSUS_H
 #define XP_PRELOAD_MODES_CENSUS_H
 
-#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
@@ -13,6 +12,7 @@ struct xp_census_row {
 	uint32_t function_id;
 	uint32_t calls;	       /* those that began and ended within one run of records */
 	uint64_t ticks;	       /* their total time */
+	uint32_t longest;      /* left out of their mean, as the thread may have been preempted */
 	uint64_t inner_events; /* the events whose cost is part of that time */
 	uint64_t open_ps;      /* for how long a call that spans such runs has been open */
 };
@@ -31,11 +31,17 @@ void xp_census_count(struct xp_census *census, const uint64_t *records, size_t c
 void xp_census_note_open(struct xp_census *census, uint32_t function_id, uint64_t ps);
 void xp_census_clear(struct xp_census *census);
 
+enum xp_census_standing {
+	XP_CENSUS_MAY_GO,
+	XP_CENSUS_MUST_STAY,
+	XP_CENSUS_GONE, /* other threads' records can be older than its muting */
+};
+
 struct xp_census_aim {
 	uint64_t events; /* how many of those counted should go */
 	uint64_t event_cost_ps;
 	uint64_t ps_per_tick;
-	bool (*may_mute)(uint32_t function_id);
+	enum xp_census_standing (*standing)(uint32_t function_id);
 };
 
 /*

@@ -92,3 +92,15 @@ def test_a_long_call_that_costs_too_much_is_given_up(xp):
     assert_sound(xp)
     assert xp.calls(TRACE)["main/rare"] > 100
     assert report(xp)["rare"]["calls"] == "400"
+
+
+@pytest.mark.native("compiles thousands of functions")
+def test_a_cost_that_thousands_of_functions_share_is_cut_too(xp):
+    names = [f"f{number}" for number in range(3000)]
+    source = xp.dir / "many.c"
+    source.write_text(
+        "".join(f"void {name}(void) {{}}\n" for name in names)
+        + f"int main(void) {{ for (int i = 0; i < 1000; i++) {{ {'();'.join(names)}(); }} }}\n"
+    )
+    trace = xp.trace(xp.compile(source, "-O0"), options=BUDGET).file
+    assert xp.json("info", trace)["calls"] < 300_000
