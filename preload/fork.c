@@ -12,7 +12,8 @@
 /* In place of a stack pointer: fork() itself says when it is over. */
 #define UNTIL_HANDLER UINTPTR_MAX
 
-static XP_THREAD_LOCAL bool locked_for_fork;
+/* A signal handler can fork in the middle of a fork. */
+static XP_THREAD_LOCAL unsigned fork_depth, locked_at_depth;
 
 static void expect_fork(struct xp_thread *self, void *stack)
 {
@@ -45,25 +46,28 @@ void xp_fork_check_over(struct xp_thread *self, uintptr_t stack)
 /* Patching holds the loader's lock and leaves code writable; a child must inherit neither. */
 static void before_fork(void)
 {
-	locked_for_fork = xp_session_lock();
-	if (locked_for_fork)
+	fork_depth++;
+	if (xp_session_lock()) {
+		locked_at_depth = fork_depth;
 		xp_unwinder_pause();
+	}
 	xp_fork_notice(UNTIL_HANDLER);
 }
 
 static void unlock_after_fork(void)
 {
-	if (locked_for_fork) {
+	if (locked_at_depth == fork_depth) {
+		locked_at_depth = 0;
 		xp_unwinder_resume();
 		xp_session_unlock();
 	}
-	locked_for_fork = false;
+	fork_depth--;
 }
 
 static void in_parent(void)
 {
 	/* Any event now counts as one after the fork. */
-	if (xp_self)
+	if (xp_self && fork_depth == 1)
 		xp_self->fork_stack = 0;
 	unlock_after_fork();
 }

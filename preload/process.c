@@ -43,6 +43,11 @@ uint32_t xp_process_epoch(void)
 	return (uint32_t)(current_identity() >> 32);
 }
 
+bool xp_process_is_forked(void)
+{
+	return xp_process_epoch() > 1;
+}
+
 uint32_t xp_process_id(void)
 {
 	return (uint32_t)current_identity();

@@ -16,6 +16,9 @@ int xp_process_init(void);
 /* Never 0. */
 uint32_t xp_process_epoch(void);
 
+/* Whether this process is a fork of the one that loaded the library. */
+bool xp_process_is_forked(void);
+
 /* The process that owns this memory: in a vfork child, its parent. */
 uint32_t xp_process_id(void);
 

@@ -13,6 +13,7 @@
 #include <errno.h>
 #include <string.h>
 #include <sys/auxv.h>
+#include <sys/single_threaded.h>
 #include <unistd.h>
 
 static bool started, usable, wants_control;
@@ -80,7 +81,9 @@ static void look(bool (*lock)(void))
 
 void xp_look_for_objects(void)
 {
-	look(xp_session_trylock);
+	/* A thread of the parent may have held the loader's lock, which a fork does not reset. */
+	if (usable && (__libc_single_threaded || !xp_process_is_forked()))
+		look(xp_session_trylock);
 }
 
 /*
