@@ -4,8 +4,11 @@
 #include "preload/gate.h"
 #include "preload/llvm_api/takeover.h"
 #include "preload/output.h"
+#include "preload/process.h"
 #include "preload/readable.h"
+#include "preload/say.h"
 #include "preload/session.h"
+#include "preload/stack_bounds.h"
 #include "preload/start.h"
 #include "preload/stream.h"
 #include "preload/symbols.h"
@@ -13,10 +16,15 @@
 #include "trampolines/forwarded.h"
 
 #include <errno.h>
+#include <linux/seccomp.h>
 #include <signal.h>
 #include <string.h>
 #include <sys/prctl.h>
 #include <ucontext.h>
+
+/* The kernel's rules for sigaltstack, where libc's headers give other values or none. */
+#define SIGNAL_STACK_MIN	2048
+#define SIGNAL_STACK_AUTODISARM (1u << 31)
 
 struct call {
 	const uintptr_t *arguments;
@@ -51,6 +59,22 @@ static void before_exec(const struct call *call)
 	xp_session_end_process(XP_ENDING_EXEC);
 }
 
+static void stop_because(const char *reason)
+{
+	int saved_errno = errno;
+
+	if (XP_SYSCALL(SYS_getpid) == (long)xp_process_id() && xp_session_stop() == 0)
+		xp_say("tracing has stopped: the program %s, and runs on untraced", reason);
+	errno = saved_errno;
+}
+
+/* Under a filter the kernel refuses strict mode. */
+static void before_strict_seccomp(void)
+{
+	if (XP_SYSCALL(SYS_prctl, PR_GET_SECCOMP) == SECCOMP_MODE_DISABLED)
+		stop_because("is entering strict seccomp");
+}
+
 static void before_syscall(const struct call *call)
 {
 	switch (call->arguments[0]) {
@@ -64,6 +88,10 @@ static void before_syscall(const struct call *call)
 	case SYS_execve:
 	case SYS_execveat:
 		before_exec(call);
+		break;
+	case SYS_seccomp:
+		if (call->arguments[1] == SECCOMP_SET_MODE_STRICT)
+			before_strict_seccomp();
 		break;
 	case SYS_exit_group:
 		before_exit(call);
@@ -119,6 +147,15 @@ static void before_makecontext(const struct call *call)
 	announce_stack(XP_STACK_FIBRE, &((const ucontext_t *)call->arguments[0])->uc_stack);
 }
 
+static bool will_be_accepted(const stack_t *stack, uintptr_t caller)
+{
+	unsigned mode = (unsigned)stack->ss_flags & ~SIGNAL_STACK_AUTODISARM;
+
+	if (xp_range_has(xp_signal_stack(), caller))
+		return false;
+	return mode == SS_DISABLE || (mode <= SS_ONSTACK && stack->ss_size >= SIGNAL_STACK_MIN);
+}
+
 static void before_sigaltstack(const struct call *call)
 {
 	stack_t stack;
@@ -126,7 +163,8 @@ static void before_sigaltstack(const struct call *call)
 	/* A thread that has yet to record will ask the kernel when it does. */
 	if (xp_self && xp_self->stream.block && call->arguments[0] &&
 	    xp_copy_readable(&stack, (const void *)call->arguments[0], sizeof(stack)) ==
-		    sizeof(stack))
+		    sizeof(stack) &&
+	    will_be_accepted(&stack, call->stack))
 		announce_stack(XP_STACK_SIGNAL, &stack);
 }
 
@@ -178,8 +216,14 @@ static void before_naming_thread(const struct call *call)
 
 static void before_prctl(const struct call *call)
 {
-	if ((int)call->arguments[0] == PR_SET_NAME)
+	int option = (int)call->arguments[0];
+
+	if (option == PR_SET_NAME)
 		announce_name(pthread_self(), (const char *)call->arguments[1], true);
+	else if (option == PR_SET_SECCOMP && (int)call->arguments[1] == SECCOMP_MODE_STRICT)
+		before_strict_seccomp();
+	else if (option == PR_SET_TSC && (int)call->arguments[1] == PR_TSC_SIGSEGV)
+		stop_because("forbids reading the clock");
 }
 
 static void before_mprotect(const struct call *call)

@@ -15,6 +15,7 @@
 	X(syscall, before_syscall)                                                                 \
 	X(_exit, before_exit)                                                                      \
 	X(_Exit, before_exit)                                                                      \
+	X(daemon, before_exit)                                                                     \
 	X(execl, before_exec)                                                                      \
 	X(execle, before_exec)                                                                     \
 	X(execlp, before_exec)                                                                     \

@@ -80,6 +80,13 @@ def test_a_daemon_is_traced_to_the_end(xp, steps):
     assert work_by_file(xp, run.files) == [1, 50000]
 
 
+@pytest.mark.parametrize("mode", ["stream", "ring", "profile"])
+def test_the_parent_that_daemon_ends_has_a_complete_trace(xp, steps, mode):
+    run = xp.trace(steps, 3, "daemon", 5, options=f"mode={mode}")
+    assert xp.calls(*run.files) == {"main": 1, "main/work": 8}
+    assert [xp.json("info", file)["complete"] for file in run.files] == [True, True]
+
+
 def test_an_orphan_that_execs_leaves_its_parents_trace_alone(xp, steps):
     run = xp.trace(steps, 1, "detach", "sleep=100", "exec", 2, options="file=one.xray", reexec=True)
     assert xp.calls(xp.dir / "one.xray")["main/work"] == 1

@@ -10,7 +10,7 @@
  *   name=TEXT   name this thread                 threads=N   N short threads, one after another
  *   wait        say "ready", read a line         kill        SIGKILL itself
  *   sleep=MS    in nap()                         peak        print peak memory in KiB
- *   free=FD     fail if it is open
+ *   free=FD     fail if it is open               daemon      detach by libc's daemon()
  */
 #include "case.h"
 
@@ -106,6 +106,8 @@ UNTRACED FN static int take_process_step(char **step, char *program)
 		exit_like(child);
 	if (IS("detach") && fork())
 		exit(0);
+	if (IS("daemon"))
+		return daemon(1, 1);
 	if (IS("badexec"))
 		return execl("/nonexistent", "nothing", (char *)NULL) != -1;
 	if (IS("kill"))

@@ -1,0 +1,34 @@
+/*
+ * Strict seccomp kills on nearly every system call, and on reading the time stamp counter.
+ *
+ * EXPECT main 1
+ * EXPECT main/before 1
+ * STDERR tracing has stopped
+ * NATIVE the emulator has no seccomp
+ */
+#include "case.h"
+
+#include <linux/seccomp.h>
+#include <sys/prctl.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+FN static void before(int x)
+{
+	OPAQUE(x);
+}
+
+FN static void confined(int x)
+{
+	OPAQUE(x);
+}
+
+FN int main(void)
+{
+	before(0);
+	if (prctl(PR_SET_SECCOMP, SECCOMP_MODE_STRICT))
+		return SKIP("a seccomp filter is in force already");
+	for (int i = 0; i < 100000; i++)
+		confined(i);
+	return (int)syscall(SYS_exit, write(STDOUT_FILENO, "OK\n", 3) != 3);
+}
