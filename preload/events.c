@@ -10,6 +10,7 @@
 #include "preload/modes/stopwatch.h"
 #include "preload/modes/trigger.h"
 #include "preload/readable.h"
+#include "preload/say.h"
 #include "preload/session.h"
 #include "preload/stream.h"
 #include "preload/unwinder.h"
@@ -59,8 +60,21 @@ static void record_sled(struct xp_thread *self, void *context)
 			record_with_notes(self, event);
 		else
 			xp_stream_record(self, event);
+	} else if (self->stream.discarding) {
+		xp_session_lose_event();
 	}
 	self->sled = NULL;
+}
+
+static void lose_sled(void *unused)
+{
+	static atomic_bool said;
+
+	(void)unused;
+	if (!atomic_exchange(&said, true))
+		xp_say("there is no memory for a thread's buffer; the program runs on, and that "
+		       "thread's events are counted as lost");
+	xp_session_lose_event();
 }
 
 static bool is_only_timed(uint32_t word, unsigned wishes)
@@ -81,8 +95,9 @@ __attribute__((noinline)) static void take_detour(uint32_t word, uintptr_t stack
 		xp_handlers_on_sled(word, argument);
 	if ((wishes & XP_WISH_RECORD || xp_word_is_awaited(word)) && xp_session_is_running()) {
 		xp_cpu_read_clock(xp_clock_kind(), &event.reading);
-		if (!is_only_timed(word, wishes) || !xp_stopwatch_record(&event))
-			xp_enter(record_sled, &event);
+		if ((!is_only_timed(word, wishes) || !xp_stopwatch_record(&event)) &&
+		    !xp_enter(record_sled, &event) && !xp_self)
+			xp_enter_without_state(lose_sled);
 	}
 	if (wishes & XP_WISH_HANDLER && !is_entry)
 		xp_handlers_on_sled(word, argument);

@@ -4,6 +4,10 @@
 #include "preload/signals.h"
 #include "preload/stream.h"
 
+/* Covers what the gate uses of the program's stack. */
+#define STACK_NEEDED	 384
+#define SPARE_STACK_SIZE (32u << 10)
+
 struct passage {
 	xp_gated *work;
 	void *argument;
@@ -20,6 +24,16 @@ static void run(void *context)
 	xp_stream_resume(passage->self);
 }
 
+/* A fault kills while signals are blocked, so a stack that is about to overflow must do so first.
+ */
+static __attribute__((noinline)) void touch_stack(void)
+{
+	char room[STACK_NEEDED];
+
+	room[0] = 0;
+	__asm__ volatile("" : : "r"(room) : "memory");
+}
+
 bool xp_enter(xp_gated *work, void *argument)
 {
 	struct passage passage = { work, argument, NULL, 0 };
@@ -28,6 +42,7 @@ bool xp_enter(xp_gated *work, void *argument)
 	if (xp_self && xp_self->inside)
 		return false;
 
+	touch_stack();
 	xp_signals_hold(&hold);
 	if (xp_self && xp_self->fork_patience)
 		passage.guest = xp_process_guest_id();
@@ -43,4 +58,17 @@ bool xp_enter(xp_gated *work, void *argument)
 	}
 	xp_signals_release(&hold);
 	return self;
+}
+
+void xp_enter_without_state(void (*work)(void *unused))
+{
+	static _Alignas(16) char stack[SPARE_STACK_SIZE];
+	static struct xp_lock lock;
+	struct xp_signal_hold hold;
+
+	xp_signals_hold(&hold);
+	xp_lock(&lock);
+	xp_cpu_call(work, NULL, stack + sizeof(stack));
+	xp_unlock(&lock);
+	xp_signals_release(&hold);
 }

@@ -19,4 +19,7 @@ typedef void xp_gated(struct xp_thread *self, void *argument);
  */
 bool xp_enter(xp_gated *work, void *argument);
 
+/* For a thread that has no memory: the same shelter, on a stack that all such threads share. */
+void xp_enter_without_state(void (*work)(void *unused));
+
 #endif

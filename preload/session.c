@@ -150,6 +150,14 @@ uint32_t xp_session_new_stream(void)
 	return sink->new_stream ? sink->new_stream() : ++session.streams;
 }
 
+void xp_session_lose_event(void)
+{
+	xp_lock(&session.open_lock);
+	if (xp_session_is_open() && sink->count_lost)
+		sink->count_lost(1);
+	xp_unlock(&session.open_lock);
+}
+
 void xp_session_tick(uint64_t ticks)
 {
 	xp_clock_refine(ticks);

@@ -63,6 +63,8 @@ bool xp_session_announce_modules(void);
 /* Context: inside the gate. */
 uint32_t xp_session_new_stream(void);
 void xp_session_tick(uint64_t ticks);
+/* Count an event of a thread that has no block. */
+void xp_session_lose_event(void);
 
 /* The process is about to exit or exec: flush every thread. Context: outside the gate. */
 void xp_session_end_process(enum xp_ending ending);

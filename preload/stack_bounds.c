@@ -67,6 +67,20 @@ struct xp_range xp_own_stack(void)
 									      : main_stack();
 }
 
+bool xp_own_stack_follow_limit(struct xp_range *own, uintptr_t stack)
+{
+	if (stack >= own->low + XP_STACK_SPAN || own->high - stack > LARGEST_MAIN_STACK ||
+	    pthread_self() != main_thread)
+		return false;
+
+	uintptr_t low = main_stack().low;
+
+	if (low >= own->low)
+		return false;
+	own->low = low;
+	return true;
+}
+
 struct xp_range xp_signal_stack(void)
 {
 	stack_t current = { .ss_flags = SS_DISABLE };

@@ -4,6 +4,7 @@
 #include "preload/clock.h"
 #include "preload/modes/budget.h"
 #include "preload/session.h"
+#include "preload/stack_bounds.h"
 #include "preload/stream_life.h"
 
 #include <string.h>
@@ -219,6 +220,11 @@ void xp_stream_record(struct xp_thread *self, const struct xp_sled_event *event)
 
 	/* The detour's own time goes to the caller: an exit is timed before it, an entry after. */
 	self->now = reading->ticks > stream->latest_ticks ? reading->ticks : stream->latest_ticks;
+	/* A block's head says where the stack ends. */
+	if (xp_own_stack_follow_limit(&self->open.stack, stack)) {
+		xp_thin_block(self);
+		turn_over(self, true);
+	}
 	xp_stream_make_room(self, 1);
 	if (is_entry) {
 		advance_to(self, xp_clock_ticks());
@@ -252,6 +258,8 @@ void xp_stream_interrupt(struct xp_thread *self, uint32_t guest)
 		self->window.cursor->stack_base = 0;
 	if (self->forked)
 		xp_stream_leave_parent(self);
+	if (!self->handle)
+		xp_stream_meet_thread(self);
 
 	self->guest = guest;
 	self->now = xp_clock_ticks();

@@ -142,17 +142,19 @@ void xp_stream_next_block(struct xp_thread *self)
 	xp_block_recycle(self);
 }
 
-static void begin(struct xp_thread *self)
+void xp_stream_meet_thread(struct xp_thread *self)
 {
 	xp_threads_reap(retire);
-	if (!self->handle) {
-		self->handle = pthread_self();
-		self->open.stack = xp_own_stack();
-		self->open.unknown = !self->open.stack.high;
-	}
-	self->open.signal_stack = xp_signal_stack();
+	self->handle = pthread_self();
+	self->open.stack = xp_own_stack();
+	self->open.unknown = !self->open.stack.high;
 	if (ending_key < KEYS_WITHOUT_MALLOC)
 		pthread_setspecific(ending_key, self);
+}
+
+static void begin(struct xp_thread *self)
+{
+	self->open.signal_stack = xp_signal_stack();
 	read_name(self);
 
 	self->stream.number = xp_session_new_stream();

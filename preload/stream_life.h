@@ -7,6 +7,9 @@
 /* Call once, before the first stream. */
 void xp_streams_init(void);
 
+/* At a thread's first passage of the gate, whether or not it will ever record. */
+void xp_stream_meet_thread(struct xp_thread *self);
+
 /* Ask the sink for a block; if it fails, go on in private memory and count the events as lost. */
 void xp_stream_next_block(struct xp_thread *self);
 
