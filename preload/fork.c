@@ -1,5 +1,6 @@
 #include "preload/fork.h"
 
+#include "preload/block.h"
 #include "preload/gate.h"
 #include "preload/process.h"
 #include "preload/session.h"
@@ -76,8 +77,9 @@ static void in_child(void)
 {
 	/* Where fork wipes nothing, this is what notices it. */
 	xp_process_guest_id();
-	if (xp_self && xp_self->window.cursor)
-		xp_self->window.cursor->stack_base = 0;
+	/* A signal handler that forked may return into a record that aims at the parent's block. */
+	if (xp_self)
+		xp_window_reset(&xp_self->window);
 	unlock_after_fork();
 }
 
