@@ -55,11 +55,36 @@ static int verify(const struct xp_descriptor *descriptor, int fd)
 	return descriptor->can_reopen && !stat.links ? -ESTALE : fd;
 }
 
+static int open_again(const struct xp_descriptor *descriptor)
+{
+	return xp_sys_open(xp_trace_path_reachable(descriptor->path),
+			   O_RDWR | O_NOFOLLOW | O_NONBLOCK, 0);
+}
+
+/* The program has taken every number. One past its limit stays valid once the limit is back. */
+static int open_past_limit(const struct xp_descriptor *descriptor)
+{
+	struct rlimit64 limit = { 0, 0 };
+
+	XP_SYSCALL(SYS_prlimit64, 0, RLIMIT_NOFILE, NULL, &limit);
+
+	struct rlimit64 raised = { limit.rlim_cur + 1, limit.rlim_max };
+
+	if (XP_SYSCALL(SYS_prlimit64, 0, RLIMIT_NOFILE, &raised, &limit))
+		return -EMFILE;
+
+	int fd = open_again(descriptor);
+
+	XP_SYSCALL(SYS_prlimit64, 0, RLIMIT_NOFILE, &limit, NULL);
+	return fd;
+}
+
 static int reopen(struct xp_descriptor *descriptor)
 {
-	int fd = xp_sys_open(xp_trace_path_reachable(descriptor->path),
-			     O_RDWR | O_NOFOLLOW | O_NONBLOCK, 0);
+	int fd = open_again(descriptor);
 
+	if (fd == -EMFILE)
+		fd = open_past_limit(descriptor);
 	if (fd < 0)
 		return -EBADF;
 
