@@ -22,6 +22,8 @@ def config_of(mode):
 
 def compare(xp, source, arguments, *flags, clang=19, options=""):
     """Return: the output, which must be the same with both runtimes."""
+    if xp.cpu == "arm":
+        flags += ("-DPLAIN_ENTRIES",)  # LLVM drops an entry with an argument there.
     theirs, ours = (
         xp.run(build(xp, source, *flags, clang=clang), *arguments, env={"XRAY_OPTIONS": options})
         for build in (with_llvms, with_ours)
@@ -135,8 +137,10 @@ def test_handlers_beside_a_trace(xp):
     program = with_ours(xp, "api.cpp")
     result = xp.trace(program, "handlers")
     assert (result.stdout, result.stderr) == (xp.run(program, "handlers").stdout, "")
-    rounds = 3 if xp.cpu == "arm" else 6
-    assert xp.calls(result.file) == dict.fromkeys(WORK, rounds)
+    assert result.stdout.count("argument 3 3 42") == 2
+    assert xp.calls(result.file) == dict.fromkeys(WORK, 6)
+    rows = xp.csv("dump", result.file)
+    assert [row["value"] for row in rows if row["event"] == "enter" and row["value"]] == ["42"] * 6
 
 
 def test_a_mode_beside_a_trace(xp):

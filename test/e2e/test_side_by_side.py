@@ -52,7 +52,14 @@ def test_llvm_takes_over_one_function(xp, clang):
     assert xp.json("info", result.file)["muted_functions"] == 1
 
 
-@only_x86
+@pytest.mark.parametrize("mode", ["ring", "profile"])
+def test_llvm_takes_over_from_other_modes(xp, mode):
+    result = xp.trace(with_llvms(xp, "takeover.cpp"), "everything", options=f"mode={mode}")
+    assert xp.calls(result.file)["serve/step"] == 2
+    assert xp.json("info", result.file)["muted_functions"] == 4
+
+
+@pytest.mark.native("LLVM's own patching on Arm is not safe under running threads")
 def test_llvm_takes_over_under_running_threads(xp):
     result = xp.trace(with_llvms(xp, "api.cpp"), "patch_under_threads")
     assert result.stdout == "done\n"

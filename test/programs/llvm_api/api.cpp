@@ -4,6 +4,11 @@
 #include <pthread.h>
 #include <signal.h>
 
+#ifdef PLAIN_ENTRIES
+#undef LOGS_ARGUMENT
+#define LOGS_ARGUMENT
+#endif
+
 static const char *mode, *config;
 
 FN int leaf(int x)
@@ -43,14 +48,12 @@ UNTRACED static void handlers()
 	SHOW(__xray_patch());
 	SHOW(__xray_patch());
 	work();
-#ifndef __arm__
 	SHOW(__xray_set_handler_arg1(print_argument));
 	work();
 	SHOW(__xray_remove_handler());
 	work();
 	SHOW(__xray_remove_handler_arg1());
 	work();
-#endif
 	SHOW(__xray_set_handler(print_call));
 	SHOW(__xray_unpatch());
 	SHOW(__xray_unpatch());
