@@ -8,7 +8,7 @@
 
 #define FRAME 208
 
-/* The frame record comes first, then x0 to x18, the flags and the floating-point status. */
+/* The frame record comes first, then x0 to x18, the flags and the floating-point state. */
 .macro SAVE_ALL
 	stp	x29, x30, [sp, #-FRAME]!
 	.cfi_adjust_cfa_offset FRAME
@@ -19,7 +19,8 @@
 	mrs	x9, nzcv
 	stp	x18, x9, [sp, #160]
 	mrs	x9, fpsr
-	str	x9, [sp, #176]
+	mrs	x10, fpcr
+	stp	x9, x10, [sp, #176]
 .endm
 
 .macro SCRATCH move
@@ -65,9 +66,14 @@
 	SVE_VECTORS ldr
 2:	mov	sp, x29
 	.cfi_def_cfa_register sp
-	ldr	x9, [sp, #176]
+	ldp	x9, x10, [sp, #176]
 	msr	fpsr, x9
-	ldp	x18, x9, [sp, #160]
+	/* Writing it stalls the pipeline, and only a program's handler would change it. */
+	mrs	x9, fpcr
+	cmp	x9, x10
+	b.eq	3f
+	msr	fpcr, x10
+3:	ldp	x18, x9, [sp, #160]
 	msr	nzcv, x9
 	SCRATCH	ldp
 	ldp	x29, x30, [sp], #FRAME

@@ -12,6 +12,7 @@
 #define XSAVE_HEADER_SIZE 64
 #define XSAVE_AVX	  2
 #define XSAVE_HIGH_ZMM	  7
+#define HAS_XGETBV_1	  (1u << 2)
 #define HAS_RDTSCP	  (1u << 27)
 #define HAS_INVARIANT_TSC (1u << 8)
 #define CPU_NUMBER_MASK	  0xfff /* Linux keeps the NUMA node above it */
@@ -21,6 +22,8 @@ const char xp_cpu_vdso_clock_symbol[] = "__vdso_clock_gettime";
 
 /* For xp_cpu_call: the bytes that XSAVE needs after the legacy area, or 0 to use FXSAVE. */
 uint32_t xp_xsave_size;
+/* There is AVX, and XGETBV can say which registers are in use. */
+bool xp_tells_state_in_use;
 
 #define DECLARE(clock)                                                                             \
 	void xp_entry_##clock(void);                                                               \
@@ -62,6 +65,7 @@ void xp_cpu_init(void)
 	struct cpuid part = cpuid(0xd, last);
 
 	xp_xsave_size = part.ebx ? part.ebx + part.eax - XSAVE_LEGACY_SIZE : XSAVE_HEADER_SIZE;
+	xp_tells_state_in_use = enabled & 1u << XSAVE_AVX && cpuid(0xd, 1).eax & HAS_XGETBV_1;
 }
 
 /* The kernel withdraws the TSC from its clock sources when it finds it unstable. */

@@ -6,6 +6,14 @@
 /* x87, SSE, AVX and the three parts of AVX-512. */
 #define XSAVE_COMPONENTS 0xe7
 #define XSAVE_HEADER	 512
+#define X87		 0x01
+#define AVX		 0x04
+#define ONLY_BY_XSAVE	 0xe1
+/* The first bytes of an idle x87's image: its control, status and tag words. */
+#define X87_IDLE 0x37f
+/* Where the quick way keeps these, after the header. */
+#define SAVED_MXCSR  576
+#define SAVED_IN_USE 580
 #define TRAP_FLAG	 0x100
 
 .macro OPEN_FRAME
@@ -84,6 +92,35 @@ FUNCTION xp_typed_event
 	RESTORE_SCRATCH
 END xp_typed_event
 
+/* With %edx = 0. */
+.macro CLEAR_XSAVE_HEADER
+	.irp	offset, 0, 8, 16, 24, 32, 40, 48, 56
+	mov	%rdx, XSAVE_HEADER + \offset(%rsp)
+	.endr
+.endm
+
+/* Leaves in %eax the components that are not in their initial state. */
+.macro FIND_IN_USE
+	mov	$1, %ecx
+	xgetbv
+.endm
+
+.macro STORE_VECTORS move, name
+	.irp	n, 0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15
+	\move	%\name\n, \n * 32(%rsp)
+	.endr
+.endm
+
+.macro LOAD_VECTORS move, name
+	.irp	n, 0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15
+	\move	\n * 32(%rsp), %\name\n
+	.endr
+.endm
+
+/*
+ * XSAVE costs several times what plain moves do, and a program's own handler pays it on every
+ * event. So it is used only while the x87 or AVX-512 holds something.
+ */
 FUNCTION xp_cpu_call
 	/* Debuggers accept a change of stack only across a signal frame. */
 	.cfi_signal_frame
@@ -99,15 +136,46 @@ FUNCTION xp_cpu_call
 	mov	%rsi, %rdi
 	test	%ecx, %ecx
 	jz	2f
+	cmpb	$0, xp_tells_state_in_use(%rip)
+	je	1f
+	FIND_IN_USE
+	test	$ONLY_BY_XSAVE, %al
+	jnz	1f
 
+	mov	%eax, SAVED_IN_USE(%rsp)
+	stmxcsr	SAVED_MXCSR(%rsp)
+	STORE_VECTORS vmovaps, ymm
+	vzeroupper
+	call	*%r11
+	FIND_IN_USE
+	and	$ONLY_BY_XSAVE, %eax
+	jz	4f
+	/* An empty header puts these back in their initial state. */
 	xor	%edx, %edx
-	.irp	offset, 0, 8, 16, 24, 32, 40, 48, 56
-	mov	%rdx, XSAVE_HEADER + \offset(%rsp)
-	.endr
+	CLEAR_XSAVE_HEADER
+	xrstor64 (%rsp)
+4:	ldmxcsr	SAVED_MXCSR(%rsp)
+	testb	$AVX, SAVED_IN_USE(%rsp)
+	jnz	5f
+	/* Loading whole registers would slow down the program's SSE code. */
+	vzeroupper
+	LOAD_VECTORS movaps, xmm
+	jmp	3f
+5:	LOAD_VECTORS vmovaps, ymm
+	jmp	3f
+
+1:	xor	%edx, %edx
+	CLEAR_XSAVE_HEADER
 	mov	$XSAVE_COMPONENTS, %eax
 	xsave64	(%rsp)
+	/* A signal's return marks even an idle x87 as in use. */
+	cmpl	$X87_IDLE, (%rsp)
+	jne	6f
+	cmpb	$0, 4(%rsp)
+	jne	6f
+	andb	$~X87, XSAVE_HEADER(%rsp)
 	/* A long double result may be on the x87 stack, which C expects empty. */
-	emms
+6:	emms
 	call	*%r11
 	mov	$XSAVE_COMPONENTS, %eax
 	xor	%edx, %edx
