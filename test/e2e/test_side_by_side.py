@@ -59,7 +59,6 @@ def test_llvm_takes_over_from_other_modes(xp, mode):
     assert xp.json("info", result.file)["muted_functions"] == 4
 
 
-@pytest.mark.native("LLVM's own patching on Arm is not safe under running threads")
 def test_llvm_takes_over_under_running_threads(xp):
     result = xp.trace(with_llvms(xp, "api.cpp"), "patch_under_threads")
     assert result.stdout == "done\n"

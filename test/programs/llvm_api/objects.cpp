@@ -4,6 +4,19 @@
 
 extern "C" int first(int), second(int);
 
+// For the linter, whose headers are older.
+#if __clang_major__ < 22
+extern "C" {
+size_t __xray_num_objects(), __xray_max_function_id_in_object(int32_t);
+uintptr_t __xray_function_address_in_object(int32_t, int32_t);
+int32_t __xray_pack_id(int32_t, int32_t);
+int32_t __xray_unpack_function_id(int32_t), __xray_unpack_object_id(int32_t);
+XRayPatchingStatus __xray_patch_object(int32_t), __xray_unpatch_object(int32_t);
+XRayPatchingStatus __xray_patch_function_in_object(int32_t, int32_t);
+XRayPatchingStatus __xray_unpatch_function_in_object(int32_t, int32_t);
+}
+#endif
+
 static const char *plugin_path;
 
 FN void work()
