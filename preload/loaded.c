@@ -131,8 +131,11 @@ static void report(struct xp_module *module, const struct xp_patch_result *resul
 	module->chunk->sleds_skipped = result->unknown + result->foreign + result->unsafe;
 	if (result->foreign)
 		xp_say("%s: LLVM's XRay runtime has patched %u sleds and traces them; this library "
-		       "traces the other %u",
-		       path, result->foreign, result->changed);
+		       "traces the other %u%s",
+		       path, result->foreign, result->changed,
+		       selected && selected->patch_premain
+			       ? ". To have it trace all, use patch=1 without patch_premain"
+			       : "");
 	if (result->unknown)
 		xp_say("%s: %u of %u sleds do not hold the expected bytes and are not traced", path,
 		       result->unknown, module->chunk->sleds);
