@@ -3,8 +3,8 @@
 
 #include "cli/support/memory.h"
 #include "cli/support/message.h"
-#include "preload/suggest.h"
-#include "preload/units.h"
+#include "preload/options/suggest.h"
+#include "preload/options/units.h"
 
 #include <ctype.h>
 #include <errno.h>

@@ -1,7 +1,7 @@
 /* xray-trace: picks the command and runs it. */
 #include "cli/commands/commands.h"
 #include "cli/support/output.h"
-#include "preload/suggest.h"
+#include "preload/options/suggest.h"
 
 #include <string.h>
 

@@ -1,28 +1,24 @@
 #include "preload/session.h"
 
 #include "patcher/sys.h"
-#include "preload/block.h"
-#include "preload/clock.h"
-#include "preload/fork.h"
-#include "preload/gate.h"
+#include "preload/file/output.h"
+#include "preload/file/trace_path.h"
 #include "preload/llvm/modes.h"
-#include "preload/loaded.h"
 #include "preload/modes/budget.h"
 #include "preload/modes/modes.h"
 #include "preload/modes/muting.h"
-#include "preload/output.h"
-#include "preload/process.h"
-#include "preload/say.h"
-#include "preload/stream.h"
-#include "preload/stream_life.h"
-#include "preload/symbols.h"
-#include "preload/trace_path.h"
-#include "preload/unwinder.h"
-#include "preload/wishes.h"
+#include "preload/objects/loaded.h"
+#include "preload/objects/wishes.h"
+#include "preload/recording/block.h"
+#include "preload/recording/clock.h"
+#include "preload/recording/gate.h"
+#include "preload/recording/stream.h"
+#include "preload/recording/unwinder.h"
+#include "preload/support/process.h"
+#include "preload/support/say.h"
 
 #include <bsd/string.h>
 #include <errno.h>
-#include <stdlib.h>
 
 #define OPTIONS_TEXT_MAX 4096
 
@@ -30,7 +26,6 @@
 static const struct xp_sink no_sink = { .next_block = xp_block_recycle };
 
 static struct {
-	struct xp_lock lock;
 	atomic_bool running;
 	const struct xp_options *options;
 	char text[OPTIONS_TEXT_MAX];
@@ -47,41 +42,6 @@ static struct {
 
 static const struct xp_sink *_Atomic sink = &no_sink;
 static struct xp_options copied_options;
-static atomic_bool runtime_ready;
-static XP_THREAD_LOCAL bool in_session_lock;
-
-bool xp_session_lock(void)
-{
-	if (in_session_lock)
-		return false;
-
-	in_session_lock = true;
-	atomic_signal_fence(memory_order_seq_cst);
-	xp_lock(&session.lock);
-	return true;
-}
-
-bool xp_session_trylock(void)
-{
-	if (in_session_lock)
-		return false;
-
-	in_session_lock = true;
-	atomic_signal_fence(memory_order_seq_cst);
-	return in_session_lock = xp_trylock(&session.lock);
-}
-
-void xp_session_unlock(void)
-{
-	xp_unlock(&session.lock);
-	atomic_signal_fence(memory_order_seq_cst);
-	in_session_lock = false;
-}
-
-bool xp_session_lock_is_mine(void)
-{
-	return in_session_lock;
-}
 
 bool xp_session_is_running(void)
 {
@@ -215,42 +175,6 @@ void xp_session_end_process(enum xp_ending ending)
 	xp_enter(end_process, &ending);
 }
 
-static void on_process_exit(int status, void *unused)
-{
-	(void)status, (void)unused;
-	xp_session_end_process(XP_ENDING_EXIT);
-}
-
-static void on_quick_exit(void)
-{
-	xp_session_end_process(XP_ENDING_EXIT);
-}
-
-bool xp_runtime_is_ready(void)
-{
-	return runtime_ready;
-}
-
-void xp_runtime_init(void)
-{
-	if (runtime_ready)
-		return;
-
-	void *vdso_clock = xp_find_vdso_function(xp_cpu_vdso_clock_symbol);
-
-	if (vdso_clock)
-		xp_clock_gettime = (int (*)(int, struct xp_timespec *))vdso_clock;
-	xp_cpu_init();
-	xp_streams_init();
-	xp_fork_init();
-	xp_jumps_init();
-	/* Unlike atexit's, this handler belongs to no object: it runs after all their destructors.
-	 */
-	on_exit(on_process_exit, NULL);
-	at_quick_exit(on_quick_exit);
-	runtime_ready = true;
-}
-
 static void leave_session(struct xp_thread *thread, void *unused)
 {
 	(void)unused;
@@ -277,7 +201,7 @@ static void finish(struct xp_thread *self, void *unused)
 /* Recording ends before unpatching, and begins after patching: half a patch would be half true. */
 static void stop(void)
 {
-	if (!runtime_ready || !xp_enter(finish, NULL))
+	if (!xp_runtime_is_ready() || !xp_enter(finish, NULL))
 		session.running = false;
 	xp_loaded_select(NULL);
 }
@@ -400,7 +324,7 @@ int xp_session_snapshot(char path[PATH_MAX])
 
 	if (!session.running)
 		request.error = -ESRCH;
-	else if (runtime_ready)
+	else if (xp_runtime_is_ready())
 		xp_enter(take_snapshot, &request);
 	if (!request.error && sink->snapshot)
 		request.error = sink->snapshot(path);

@@ -2,20 +2,9 @@
 #ifndef XP_PRELOAD_SESSION_H
 #define XP_PRELOAD_SESSION_H
 
+#include "preload/runtime.h"
+#include "preload/session_lock.h"
 #include "preload/sink.h"
-
-/*
- * The session lock serialises starting, stopping and patching. It is never taken inside the gate.
- * Return: false if this thread holds it already, as in a signal handler.
- */
-bool xp_session_lock(void);
-bool xp_session_trylock(void);
-void xp_session_unlock(void);
-bool xp_session_lock_is_mine(void);
-
-/* Sets up what the gate needs, before the first sled is patched. Context: session lock. */
-void xp_runtime_init(void);
-bool xp_runtime_is_ready(void);
 
 /*
  * Patch and record, also what is loaded later. @text is the options as typed, for the trace.

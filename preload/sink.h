@@ -9,7 +9,7 @@
 #define XP_PRELOAD_SINK_H
 
 #include "logfmt/format.h"
-#include "preload/options.h"
+#include "preload/options/options.h"
 
 #include <stddef.h>
 

@@ -3,12 +3,12 @@
 #include "preload/control/control.h"
 #include "preload/control/steering.h"
 #include "preload/llvm_api/premain.h"
-#include "preload/loaded.h"
-#include "preload/process.h"
-#include "preload/say.h"
+#include "preload/objects/loaded.h"
+#include "preload/recording/stack_bounds.h"
+#include "preload/recording/thread.h"
 #include "preload/session.h"
-#include "preload/stack_bounds.h"
-#include "preload/thread.h"
+#include "preload/support/process.h"
+#include "preload/support/say.h"
 
 #include <errno.h>
 #include <string.h>

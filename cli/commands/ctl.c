@@ -8,7 +8,7 @@
 #include "cli/support/memory.h"
 #include "cli/support/message.h"
 #include "cli/support/table.h"
-#include "preload/suggest.h"
+#include "preload/options/suggest.h"
 
 #include <stdlib.h>
 

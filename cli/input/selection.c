@@ -3,8 +3,8 @@
 #include "cli/input/names.h"
 #include "cli/support/memory.h"
 #include "cli/support/message.h"
-#include "preload/glob.h"
-#include "preload/suggest.h"
+#include "preload/options/glob.h"
+#include "preload/options/suggest.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -3,7 +3,7 @@
 #define XP_CLI_LAUNCH_OPTION_FLAGS_H
 
 #include "cli/command.h"
-#include "preload/options.h"
+#include "preload/options/options.h"
 
 /* For struct xp_command's make_flags. */
 const struct xp_flag *xp_option_flags(void);

@@ -2,7 +2,7 @@
 #ifndef XP_CLI_LAUNCH_RESULTS_H
 #define XP_CLI_LAUNCH_RESULTS_H
 
-#include "preload/options.h"
+#include "preload/options/options.h"
 
 #include <stddef.h>
 #include <time.h>

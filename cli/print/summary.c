@@ -6,7 +6,7 @@
 #include "cli/support/escape.h"
 #include "cli/support/human.h"
 #include "cli/support/terminal.h"
-#include "preload/span.h"
+#include "preload/support/span.h"
 
 #include <math.h>
 #include <sys/param.h>

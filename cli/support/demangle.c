@@ -1,6 +1,6 @@
 #include "cli/support/demangle.h"
 
-#include "preload/demangler.h"
+#include "preload/options/demangler.h"
 
 #include <errno.h>
 #include <string.h>

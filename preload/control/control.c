@@ -1,8 +1,8 @@
 #include "preload/control/control.h"
 
 #include "preload/control/server.h"
-#include "preload/say.h"
 #include "preload/session.h"
+#include "preload/support/say.h"
 
 #include <dlfcn.h>
 #include <errno.h>

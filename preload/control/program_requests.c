@@ -1,6 +1,6 @@
 /* The library's side of preload/include/xray_preload.h. */
 #include "preload/control/steering.h"
-#include "preload/events.h"
+#include "preload/recording/events.h"
 #include "preload/session.h"
 #include "preload/start.h"
 

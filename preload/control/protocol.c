@@ -1,6 +1,6 @@
 #include "preload/control/protocol.h"
 
-#include "preload/span.h"
+#include "preload/support/span.h"
 
 enum xp_control_reading xp_control_read_request(const char *bytes, size_t size,
 						struct xp_control_request *request)

@@ -1,12 +1,12 @@
 #include "preload/control/reply.h"
 
 #include "preload/control/steering.h"
-#include "preload/modules.h"
-#include "preload/output.h"
-#include "preload/say.h"
+#include "preload/file/output.h"
+#include "preload/objects/modules.h"
+#include "preload/objects/wishes.h"
 #include "preload/session.h"
-#include "preload/text.h"
-#include "preload/wishes.h"
+#include "preload/support/say.h"
+#include "preload/support/text.h"
 
 #include <string.h>
 

@@ -2,9 +2,9 @@
 
 #include "preload/control/reply.h"
 #include "preload/control/steering.h"
-#include "preload/descriptor.h"
+#include "preload/file/descriptor.h"
 #include "preload/session.h"
-#include "preload/text.h"
+#include "preload/support/text.h"
 #include "trampolines/cpu.h"
 
 #include <errno.h>

@@ -1,9 +1,9 @@
 #include "preload/control/steering.h"
 
 #include "patcher/sys.h"
-#include "preload/say.h"
 #include "preload/session.h"
-#include "preload/text.h"
+#include "preload/support/say.h"
+#include "preload/support/text.h"
 
 #include <bsd/string.h>
 #include <errno.h>

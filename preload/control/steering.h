@@ -6,7 +6,7 @@
 #ifndef XP_PRELOAD_CONTROL_STEERING_H
 #define XP_PRELOAD_CONTROL_STEERING_H
 
-#include "preload/options.h"
+#include "preload/options/options.h"
 
 /* The options that each start builds on, which must last, and their text. Else the defaults. */
 void xp_steering_init(const struct xp_options *options, const char *text);

@@ -1,13 +1,13 @@
 #include "preload/llvm/calls.h"
 
 #include "patcher/sys.h"
-#include "preload/block.h"
-#include "preload/clock.h"
-#include "preload/machine_hooks.h"
-#include "preload/modules.h"
-#include "preload/process.h"
-#include "preload/say.h"
+#include "preload/modes/machine_hooks.h"
+#include "preload/objects/modules.h"
+#include "preload/recording/block.h"
+#include "preload/recording/clock.h"
 #include "preload/session.h"
+#include "preload/support/process.h"
+#include "preload/support/say.h"
 
 #include <errno.h>
 

@@ -9,7 +9,7 @@
 
 #include "logfmt/llvm/encode.h"
 #include "logfmt/machine/machine.h"
-#include "preload/thread.h"
+#include "preload/recording/thread.h"
 
 extern const struct xp_sink xp_llvm_basic_sink;
 extern const struct xp_sink xp_llvm_fdr_sink;

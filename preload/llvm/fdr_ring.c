@@ -2,7 +2,7 @@
 
 #include "patcher/sys.h"
 #include "preload/llvm/calls.h"
-#include "preload/process.h"
+#include "preload/support/process.h"
 
 #include <errno.h>
 

@@ -1,7 +1,7 @@
 /* xray_mode=xray-fdr: each thread fills a block of its own, and copies it into the ring. */
 #include "preload/llvm/calls.h"
 #include "preload/llvm/fdr_ring.h"
-#include "preload/say.h"
+#include "preload/support/say.h"
 
 #include <sys/param.h>
 

@@ -1,11 +1,11 @@
 #include "preload/llvm/log_file.h"
 
-#include "preload/clock.h"
-#include "preload/descriptor.h"
-#include "preload/process.h"
-#include "preload/say.h"
-#include "preload/storage.h"
-#include "preload/text.h"
+#include "preload/file/descriptor.h"
+#include "preload/file/storage.h"
+#include "preload/recording/clock.h"
+#include "preload/support/process.h"
+#include "preload/support/say.h"
+#include "preload/support/text.h"
 
 #include <bsd/string.h>
 #include <errno.h>

@@ -7,7 +7,7 @@
 #ifndef XP_PRELOAD_LLVM_LOG_FILE_H
 #define XP_PRELOAD_LLVM_LOG_FILE_H
 
-#include "preload/options.h"
+#include "preload/options/options.h"
 
 #include <stddef.h>
 

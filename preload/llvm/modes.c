@@ -1,9 +1,9 @@
 #include "preload/llvm/modes.h"
 
-#include "preload/gate.h"
 #include "preload/llvm/calls.h"
 #include "preload/llvm/kept_log.h"
 #include "preload/llvm/log_file.h"
+#include "preload/recording/gate.h"
 
 #include <errno.h>
 

@@ -3,9 +3,9 @@
 #include "logfmt/llvm/layout.h"
 #include "logfmt/timebase.h"
 #include "patcher/sys.h"
-#include "preload/clock.h"
-#include "preload/lock.h"
-#include "preload/process.h"
+#include "preload/recording/clock.h"
+#include "preload/support/lock.h"
+#include "preload/support/process.h"
 
 #include <errno.h>
 #include <string.h>

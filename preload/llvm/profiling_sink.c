@@ -2,7 +2,7 @@
 #include "patcher/sys.h"
 #include "preload/llvm/calls.h"
 #include "preload/llvm/profile_store.h"
-#include "preload/say.h"
+#include "preload/support/say.h"
 
 /* The file spells out every path in full, so a thread's block grows with the sum of the depths. */
 #define BLOCK_SIZE_MAX (256u << 20)

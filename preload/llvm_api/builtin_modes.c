@@ -2,10 +2,10 @@
 
 #include "preload/llvm/modes.h"
 #include "preload/llvm_api/objects.h"
-#include "preload/lock.h"
 #include "preload/options/table.h"
-#include "preload/say.h"
 #include "preload/session.h"
+#include "preload/support/lock.h"
+#include "preload/support/say.h"
 
 #include <bsd/string.h>
 #include <errno.h>

@@ -6,7 +6,7 @@
 #define XP_PRELOAD_LLVM_API_BUILTIN_MODES_H
 
 #include "preload/llvm_api/abi.h"
-#include "preload/options.h"
+#include "preload/options/options.h"
 
 /* What XRAY_OPTIONS said. @options must last. */
 void xp_builtin_set_defaults(const struct xp_options *options);

@@ -1,6 +1,6 @@
 /* Numbers for typed events. As in LLVM, a name is known by its address and not by its text. */
 #include "preload/llvm_api/abi.h"
-#include "preload/say.h"
+#include "preload/support/say.h"
 
 #include <stdatomic.h>
 

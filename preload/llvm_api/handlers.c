@@ -2,10 +2,10 @@
 
 #include "logfmt/llvm/encode.h"
 #include "preload/llvm_api/objects.h"
-#include "preload/loaded.h"
+#include "preload/objects/loaded.h"
+#include "preload/objects/wishes.h"
+#include "preload/recording/thread.h"
 #include "preload/session.h"
-#include "preload/thread.h"
-#include "preload/wishes.h"
 
 #include <errno.h>
 

@@ -3,10 +3,10 @@
 #include "preload/llvm_api/builtin_modes.h"
 #include "preload/llvm_api/handlers.h"
 #include "preload/llvm_api/objects.h"
-#include "preload/lock.h"
 #include "preload/options/table.h"
-#include "preload/say.h"
 #include "preload/start.h"
+#include "preload/support/lock.h"
+#include "preload/support/say.h"
 
 #include <string.h>
 

@@ -1,11 +1,11 @@
 #include "preload/llvm_api/objects.h"
 
 #include "logfmt/llvm/encode.h"
-#include "preload/loaded.h"
-#include "preload/say.h"
+#include "preload/objects/loaded.h"
 #include "preload/session.h"
 #include "preload/start.h"
-#include "preload/symbols.h"
+#include "preload/support/say.h"
+#include "preload/support/symbols.h"
 
 #include <errno.h>
 #include <stdatomic.h>

@@ -4,8 +4,8 @@
 #include "preload/llvm_api/logging.h"
 #include "preload/llvm_api/objects.h"
 #include "preload/llvm_api/takeover.h"
-#include "preload/say.h"
-#include "preload/symbols.h"
+#include "preload/support/say.h"
+#include "preload/support/symbols.h"
 
 const char *xp_program_default_options(void)
 {

@@ -2,7 +2,7 @@
 #ifndef XP_PRELOAD_LLVM_API_PREMAIN_H
 #define XP_PRELOAD_LLVM_API_PREMAIN_H
 
-#include "preload/options.h"
+#include "preload/options/options.h"
 
 /* Return: what the program's __xray_default_options() gives, or NULL if that is nothing. */
 const char *xp_program_default_options(void);

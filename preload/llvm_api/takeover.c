@@ -1,14 +1,14 @@
 #include "preload/llvm_api/takeover.h"
 
 #include "patcher/sys.h"
-#include "preload/gate.h"
-#include "preload/loaded.h"
 #include "preload/modes/census.h"
 #include "preload/modes/muting.h"
-#include "preload/say.h"
+#include "preload/objects/loaded.h"
+#include "preload/recording/gate.h"
 #include "preload/session.h"
-#include "preload/symbols.h"
-#include "preload/text.h"
+#include "preload/support/say.h"
+#include "preload/support/symbols.h"
+#include "preload/support/text.h"
 
 #include <string.h>
 #include <sys/mman.h>

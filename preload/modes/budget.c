@@ -9,14 +9,14 @@
 #include "preload/modes/budget.h"
 
 #include "patcher/sys.h"
-#include "preload/clock.h"
 #include "preload/modes/census.h"
 #include "preload/modes/long_calls.h"
 #include "preload/modes/muting.h"
-#include "preload/say.h"
+#include "preload/objects/wishes.h"
+#include "preload/recording/clock.h"
+#include "preload/recording/stream.h"
 #include "preload/session.h"
-#include "preload/stream.h"
-#include "preload/wishes.h"
+#include "preload/support/say.h"
 
 #include <elf.h>
 #include <sys/resource.h>

@@ -2,7 +2,7 @@
 #ifndef XP_PRELOAD_MODES_BUDGET_H
 #define XP_PRELOAD_MODES_BUDGET_H
 
-#include "preload/thread.h"
+#include "preload/recording/thread.h"
 
 /* Once in each process that records, after its sink is opened. */
 void xp_budget_open(const struct xp_options *options);

@@ -1,7 +1,7 @@
 #include "preload/modes/long_calls.h"
 
-#include "preload/stream.h"
-#include "preload/wishes.h"
+#include "preload/objects/wishes.h"
+#include "preload/recording/stream.h"
 
 #define CALLS_MAX 8
 /* A passage of the gate costs as much as this many ignored exits. */

@@ -6,7 +6,7 @@
 #ifndef XP_PRELOAD_MODES_LONG_CALLS_H
 #define XP_PRELOAD_MODES_LONG_CALLS_H
 
-#include "preload/thread.h"
+#include "preload/recording/thread.h"
 
 /* One exit in this many passes the gate, to be counted. A prime, so that loops cannot hide. */
 #define XP_EXITS_PER_SAMPLE 1021

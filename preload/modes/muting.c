@@ -1,13 +1,13 @@
 #include "preload/modes/muting.h"
 
 #include "patcher/sys.h"
-#include "preload/clock.h"
-#include "preload/loaded.h"
+#include "preload/file/output.h"
 #include "preload/modes/census.h"
 #include "preload/modes/long_calls.h"
-#include "preload/output.h"
-#include "preload/process.h"
-#include "preload/wishes.h"
+#include "preload/objects/loaded.h"
+#include "preload/objects/wishes.h"
+#include "preload/recording/clock.h"
+#include "preload/support/process.h"
 
 #include <errno.h>
 #include <stdatomic.h>

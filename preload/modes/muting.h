@@ -3,7 +3,7 @@
 #define XP_PRELOAD_MODES_MUTING_H
 
 #include "preload/modes/snapshot.h"
-#include "preload/modules.h"
+#include "preload/objects/modules.h"
 
 /* A session is starting. Context: session lock. */
 void xp_muting_forget(void);

@@ -1,9 +1,9 @@
 #include "preload/modes/path_tree.h"
 
 #include "patcher/sys.h"
-#include "preload/output.h"
-#include "preload/process.h"
-#include "preload/say.h"
+#include "preload/file/output.h"
+#include "preload/support/process.h"
+#include "preload/support/say.h"
 
 #include <errno.h>
 #include <stdatomic.h>

@@ -6,12 +6,12 @@
 #include "preload/modes/modes.h"
 
 #include "patcher/sys.h"
-#include "preload/block.h"
-#include "preload/clock.h"
-#include "preload/machine_hooks.h"
+#include "preload/file/output.h"
+#include "preload/modes/machine_hooks.h"
 #include "preload/modes/muting.h"
 #include "preload/modes/path_tree.h"
-#include "preload/output.h"
+#include "preload/recording/block.h"
+#include "preload/recording/clock.h"
 
 #include <errno.h>
 #include <string.h>

@@ -6,10 +6,10 @@
 #include "preload/modes/ring.h"
 
 #include "patcher/sys.h"
-#include "preload/block.h"
+#include "preload/file/output.h"
 #include "preload/modes/modes.h"
 #include "preload/modes/trigger.h"
-#include "preload/output.h"
+#include "preload/recording/block.h"
 
 #include <errno.h>
 #include <string.h>

@@ -2,7 +2,7 @@
 #ifndef XP_PRELOAD_MODES_SHORT_CALLS_H
 #define XP_PRELOAD_MODES_SHORT_CALLS_H
 
-#include "preload/open_frames.h"
+#include "preload/recording/open_frames.h"
 
 /* An entry whose call may yet turn out to be short. */
 struct xp_held_entry {

@@ -1,17 +1,17 @@
 #include "preload/modes/snapshot.h"
 
-#include "preload/clock.h"
-#include "preload/descriptor.h"
-#include "preload/gate.h"
+#include "preload/file/descriptor.h"
+#include "preload/file/output.h"
+#include "preload/file/storage.h"
+#include "preload/file/trace_path.h"
 #include "preload/modes/muting.h"
-#include "preload/modules.h"
-#include "preload/output.h"
-#include "preload/process.h"
-#include "preload/say.h"
-#include "preload/storage.h"
-#include "preload/stream.h"
-#include "preload/text.h"
-#include "preload/trace_path.h"
+#include "preload/objects/modules.h"
+#include "preload/recording/clock.h"
+#include "preload/recording/gate.h"
+#include "preload/recording/stream.h"
+#include "preload/support/process.h"
+#include "preload/support/say.h"
+#include "preload/support/text.h"
 
 #include <errno.h>
 #include <fcntl.h>

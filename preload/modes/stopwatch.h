@@ -8,7 +8,7 @@
 #ifndef XP_PRELOAD_MODES_STOPWATCH_H
 #define XP_PRELOAD_MODES_STOPWATCH_H
 
-#include "preload/thread.h"
+#include "preload/recording/thread.h"
 
 /* Calls that take up to @ticks are short. */
 void xp_stopwatch_set_limit(uint64_t ticks);

@@ -1,10 +1,10 @@
 #include "preload/modes/thinning.h"
 
 #include "patcher/sys.h"
-#include "preload/block.h"
-#include "preload/clock.h"
-#include "preload/modules.h"
-#include "preload/output.h"
+#include "preload/file/output.h"
+#include "preload/objects/modules.h"
+#include "preload/recording/block.h"
+#include "preload/recording/clock.h"
 #include "preload/session.h"
 
 #include <string.h>

@@ -1,14 +1,14 @@
 #include "preload/modes/trigger.h"
 
-#include "preload/clock.h"
+#include "preload/file/output.h"
 #include "preload/modes/modes.h"
 #include "preload/modes/ring.h"
 #include "preload/modes/stopwatch.h"
-#include "preload/output.h"
-#include "preload/say.h"
+#include "preload/recording/clock.h"
+#include "preload/recording/stream.h"
+#include "preload/recording/unwinder.h"
 #include "preload/session.h"
-#include "preload/stream.h"
-#include "preload/unwinder.h"
+#include "preload/support/say.h"
 
 static struct {
 	uint64_t limit_ticks;

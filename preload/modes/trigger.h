@@ -2,7 +2,7 @@
 #ifndef XP_PRELOAD_MODES_TRIGGER_H
 #define XP_PRELOAD_MODES_TRIGGER_H
 
-#include "preload/thread.h"
+#include "preload/recording/thread.h"
 
 /* Once in each process that records, after its trace is opened. */
 void xp_triggers_open(const struct xp_options *options);

@@ -2,7 +2,7 @@
 #ifndef XP_PRELOAD_OPTIONS_LEXER_H
 #define XP_PRELOAD_OPTIONS_LEXER_H
 
-#include "preload/span.h"
+#include "preload/support/span.h"
 
 enum xp_option_token {
 	XP_TOKEN_END,

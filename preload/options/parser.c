@@ -2,9 +2,9 @@
 
 #include "patcher/sys.h"
 #include "preload/options/lexer.h"
+#include "preload/options/suggest.h"
 #include "preload/options/value.h"
-#include "preload/suggest.h"
-#include "preload/text.h"
+#include "preload/support/text.h"
 
 #include <errno.h>
 

@@ -2,8 +2,8 @@
 #ifndef XP_PRELOAD_OPTIONS_TABLE_H
 #define XP_PRELOAD_OPTIONS_TABLE_H
 
-#include "preload/options.h"
-#include "preload/span.h"
+#include "preload/options/options.h"
+#include "preload/support/span.h"
 
 enum xp_option_type {
 	XP_OPTION_BOOL,

@@ -1,7 +1,7 @@
 #include "preload/options/value.h"
 
-#include "preload/text.h"
-#include "preload/units.h"
+#include "preload/options/units.h"
+#include "preload/support/text.h"
 
 #include <bsd/stdlib.h>
 #include <bsd/string.h>

@@ -1,7 +1,7 @@
 /* Option text, then the globs that it sets against names made from the same bytes. */
-#include "preload/glob.h"
-#include "preload/options.h"
-#include "preload/suggest.h"
+#include "preload/options/glob.h"
+#include "preload/options/options.h"
+#include "preload/options/suggest.h"
 
 #include <stdlib.h>
 

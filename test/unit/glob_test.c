@@ -1,4 +1,4 @@
-#include "preload/glob.h"
+#include "preload/options/glob.h"
 #include "test/unit/suite.h"
 
 #include <fnmatch.h>

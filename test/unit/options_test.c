@@ -1,6 +1,6 @@
 #include "preload/options/table.h"
 #include "preload/options/value.h"
-#include "preload/text.h"
+#include "preload/support/text.h"
 #include "test/unit/suite.h"
 
 #include <errno.h>

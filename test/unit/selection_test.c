@@ -1,6 +1,6 @@
-#include "preload/demangler.h"
-#include "preload/selection.h"
-#include "preload/text.h"
+#include "preload/options/demangler.h"
+#include "preload/options/selection.h"
+#include "preload/support/text.h"
 #include "test/unit/suite.h"
 
 #include <string.h>

@@ -1,4 +1,4 @@
-#include "preload/text.h"
+#include "preload/support/text.h"
 #include "test/unit/suite.h"
 
 #include <limits.h>

@@ -1,4 +1,4 @@
-#include "preload/units.h"
+#include "preload/options/units.h"
 #include "test/unit/suite.h"
 
 #define REFUSED UINT64_MAX

@@ -1,0 +1,358 @@
+#include "preload/file/output.h"
+
+#include "preload/file/descriptor.h"
+#include "preload/file/family.h"
+#include "preload/file/process_chunk.h"
+#include "preload/file/storage.h"
+#include "preload/file/trace_path.h"
+#include "preload/recording/clock.h"
+#include "preload/support/process.h"
+#include "preload/support/say.h"
+#include "trampolines/cpu.h"
+
+#include <bsd/string.h>
+#include <errno.h>
+#include <linux/falloc.h>
+#include <sys/mman.h>
+
+/* How stale the header's latest time may get; more often would bounce its cache line about. */
+#define TICK_INTERVAL (XP_TICKS_SPAN / 2)
+/* Alignment may waste this fraction of the file. */
+#define GAP_SHARE	 100
+#define ALIGNED_SIZE_MIN (128u << 10)
+/* Disk blocks are claimed ahead by this fraction of the file, within these bounds. */
+#define CLAIM_SHARE 16
+#define CLAIM_MIN   (1u << 20)
+#define CLAIM_MAX   (8u << 20)
+
+static struct {
+	struct xp_descriptor file;
+	struct xp_file_header *header; /* mapped, or the private one */
+	struct xp_file_header private_header;
+	struct xp_file_header *first_header; /* mapped, of the process that the forks began with */
+	const struct xp_process_chunk *process;
+	uint64_t max_size;
+	_Atomic uint64_t gaps;	  /* bytes skipped for alignment */
+	_Atomic uint64_t claimed; /* the end of the disk blocks claimed ahead */
+	bool lodging;		  /* in the parent's file */
+	atomic_bool failed;
+	struct xp_lock append_lock; /* where the file is not mapped */
+	uint64_t written_rate;
+} output;
+
+#define LOAD(field)	    __atomic_load_n(&output.header->status.field, __ATOMIC_RELAXED)
+#define STORE(field, value) __atomic_store_n(&output.header->status.field, value, __ATOMIC_RELAXED)
+#define ADD(field, value)   __atomic_add_fetch(&output.header->status.field, value, __ATOMIC_RELAXED)
+
+bool xp_output_is_mapped(void)
+{
+	return output.header && output.header != &output.private_header;
+}
+
+struct xp_file_header *xp_output_header(void)
+{
+	return output.header;
+}
+
+const char *xp_output_path(void)
+{
+	return output.file.path;
+}
+
+const struct xp_process_chunk *xp_output_process(void)
+{
+	return output.process;
+}
+
+int xp_output_fail(enum xp_fault fault, int error)
+{
+	if (atomic_exchange(&output.failed, true))
+		return error;
+
+	STORE(fault, fault);
+	xp_say("recording to %s has stopped: %s; the program runs on%s", output.file.path,
+	       xp_storage_fault_text(fault, error),
+	       xp_output_is_mapped() && fault != XP_FAULT_DELETED
+		       ? ", and later events are counted as lost"
+		       : "");
+	return error;
+}
+
+bool xp_output_has_failed(void)
+{
+	return output.failed;
+}
+
+static int fail_with(int error)
+{
+	return error ? xp_output_fail(xp_storage_fault(error), error) : 0;
+}
+
+bool xp_output_has_room(uint64_t size)
+{
+	uint64_t end = LOAD(allocated) + 4 * size;
+
+	return end <= output.max_size && end <= xp_storage_size_limit();
+}
+
+/* Threads, and processes that share the file, each write to space of their own. */
+static int reserve(uint64_t size, uint64_t alignment, uint64_t *offset)
+{
+	uint64_t limit = output.file.can_reopen ? xp_storage_size_limit() : UINT64_MAX;
+	uint64_t allocated = LOAD(allocated);
+
+	if (output.failed)
+		return -EIO;
+
+	do {
+		*offset = (allocated + alignment - 1) & ~(alignment - 1);
+		if (*offset + size > output.max_size)
+			return xp_output_fail(XP_FAULT_MAX_SIZE, -EFBIG);
+		if (*offset + size > limit)
+			return fail_with(-EFBIG);
+	} while (!__atomic_compare_exchange_n(&output.header->status.allocated, &allocated,
+					      *offset + size, true, __ATOMIC_RELAXED,
+					      __ATOMIC_RELAXED));
+	return 0;
+}
+
+static int send(const void *head, size_t head_size, const void *rest, size_t rest_size)
+{
+	int fd = xp_descriptor_check(&output.file);
+	int error = fd < 0 ? fd : xp_storage_send(fd, head, head_size);
+
+	return fail_with(error ? error : xp_storage_send(fd, rest, rest_size));
+}
+
+/* For a pipe. It may go past max_size, so that the reader learns of the loss. */
+static void send_status(void)
+{
+	struct xp_chunk chunk =
+		xp_chunk_make(XP_CHUNK_STATUS, sizeof(chunk) + sizeof(struct xp_status));
+	struct xp_status status = output.header->status;
+
+	output.written_rate = status.ns_per_tick;
+	if (!output.failed || status.fault == XP_FAULT_MAX_SIZE)
+		send(&chunk, sizeof(chunk), &status, sizeof(status));
+}
+
+/* An aligned write fills one large page of the page cache, which is a fifth cheaper. */
+static uint64_t best_alignment(uint64_t size)
+{
+	uint64_t allocated = LOAD(allocated), gap = -allocated & (size - 1);
+
+	if (size < ALIGNED_SIZE_MIN || size & (size - 1) ||
+	    (output.gaps + gap) * GAP_SHARE > allocated)
+		return sizeof(uint64_t);
+
+	output.gaps += gap;
+	return size;
+}
+
+/* A write into blocks that the file system has set aside in one go is a quarter cheaper. */
+static void claim_ahead(int fd, uint64_t offset)
+{
+	uint64_t claimed = output.claimed, size = offset / CLAIM_SHARE;
+
+	size = size < CLAIM_MAX ? size : CLAIM_MAX;
+	if (offset >= claimed && size >= CLAIM_MIN && xp_output_has_room(size) &&
+	    atomic_compare_exchange_strong(&output.claimed, &claimed, offset + size))
+		xp_sys_fallocate(fd, FALLOC_FL_KEEP_SIZE, offset, size);
+}
+
+static int write_at_end(const void *head, size_t head_size, const void *rest, size_t rest_size)
+{
+	uint64_t offset, size = head_size + rest_size;
+	int fd = xp_descriptor_get(&output.file);
+	int error = fd < 0 ? fail_with(fd) : reserve(size, best_alignment(size), &offset);
+
+	if (error)
+		return error;
+
+	claim_ahead(fd, offset);
+	return fail_with(xp_storage_write(fd, offset, head, head_size, rest, rest_size));
+}
+
+int xp_output_append(const void *head, size_t head_size, const void *rest, size_t rest_size)
+{
+	uint64_t offset;
+	int error;
+
+	if (xp_output_is_mapped())
+		return write_at_end(head, head_size, rest, rest_size);
+
+	xp_lock(&output.append_lock);
+	error = reserve(head_size + rest_size, sizeof(uint64_t), &offset);
+	if (!error)
+		error = send(head, head_size, rest, rest_size);
+	if (output.written_rate != LOAD(ns_per_tick))
+		send_status();
+	xp_unlock(&output.append_lock);
+	return error;
+}
+
+int xp_output_map(void *address, size_t size)
+{
+	int fd = xp_descriptor_get(&output.file);
+	uint64_t offset;
+	int error = fd < 0 ? fail_with(fd) : reserve(size, xp_page_size(), &offset);
+
+	return error ? error : fail_with(xp_storage_map(fd, offset, &address, size));
+}
+
+int xp_output_add_module(const struct xp_module_chunk *module)
+{
+	struct xp_module_chunk head = *module;
+
+	head.pid = xp_process_id();
+	return xp_output_append(&head, sizeof(head), module + 1, module->chunk.size - sizeof(head));
+}
+
+uint32_t xp_output_new_stream(void)
+{
+	return ADD(streams, 1);
+}
+
+void xp_output_count_lost(uint64_t events)
+{
+	ADD(lost_events, events);
+}
+
+static void note_time(uint64_t ticks)
+{
+	if (output.lodging)
+		return;
+	STORE(ns_per_tick, xp_clock_ns_per_tick());
+	STORE(end_ticks, ticks);
+}
+
+void xp_output_tick(uint64_t ticks)
+{
+	if (ticks > LOAD(end_ticks) + TICK_INTERVAL || LOAD(ns_per_tick) != xp_clock_ns_per_tick())
+		note_time(ticks);
+}
+
+void xp_output_set_ending(enum xp_ending ending)
+{
+	if (output.lodging)
+		return;
+
+	note_time(xp_clock_ticks());
+	STORE(ending, ending);
+	if (!xp_output_is_mapped()) {
+		xp_lock(&output.append_lock);
+		send_status();
+		xp_unlock(&output.append_lock);
+	} else if (xp_descriptor_check(&output.file) >= 0 &&
+		   xp_descriptor_get(&output.file) == -ESTALE) {
+		fail_with(-ESTALE);
+	}
+}
+
+void xp_output_keep_descriptor(void)
+{
+	if (xp_output_is_mapped())
+		xp_descriptor_get(&output.file);
+}
+
+void xp_output_name_heir(void)
+{
+	uint32_t pid = (uint32_t)XP_SYSCALL(SYS_getpid);
+
+	if (output.first_header)
+		output.first_header->heirs[pid % XP_HEIR_SLOTS] = pid;
+}
+
+static void let_go(void)
+{
+	if (xp_output_is_mapped() && output.header != output.first_header)
+		xp_pages_free(output.header, xp_page_size());
+	xp_descriptor_close(&output.file);
+	output.header = NULL;
+}
+
+void xp_output_close(void)
+{
+	void *first = output.first_header;
+
+	let_go();
+	output.first_header = NULL;
+	/* Not unmapped: another thread may be naming an heir. */
+	if (first)
+		xp_sys_mmap(&first, xp_page_size(), PROT_READ | PROT_WRITE,
+			    MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0);
+}
+
+static void describe(struct xp_file_header *header, const struct xp_options *options)
+{
+	*header = (struct xp_file_header){
+		.version = XP_FORMAT_VERSION,
+		.size = sizeof(*header),
+		.machine = xp_cpu_machine,
+		.mode = (uint8_t)options->mode,
+		.pid = xp_process_id(),
+		.min_duration_ns = options->min_duration_ns,
+		.status = { .allocated = sizeof(*header),
+			    .event_cost_ps = xp_clock_measure_event_cost() },
+		.process_key = xp_process_key(),
+		.family_key =
+			output.header ? output.header->family_key : xp_family_key(options->run_id),
+	};
+	memcpy(header->magic, XP_FILE_MAGIC, sizeof(header->magic));
+	xp_clock_describe(header);
+}
+
+static int begin_file(int fd, const char *path, const struct xp_file_header *header)
+{
+	void *mapped = NULL;
+
+	let_go();
+	strlcpy(output.file.path, path, sizeof(output.file.path));
+	xp_descriptor_adopt(&output.file, fd);
+	output.private_header = *header;
+	output.header = &output.private_header;
+	output.written_rate = header->status.ns_per_tick;
+
+	int error = send(header, sizeof(*header), NULL, 0);
+
+	if (!error && output.file.can_reopen &&
+	    xp_sys_mmap(&mapped, xp_page_size(), PROT_READ | PROT_WRITE, MAP_SHARED, output.file.fd,
+			0) == 0) {
+		output.header = mapped;
+		output.first_header = output.first_header ? output.first_header : mapped;
+	}
+	return error;
+}
+
+int xp_output_open(const struct xp_options *options)
+{
+	struct xp_file_header header;
+	char path[PATH_MAX];
+	int error = 0;
+
+	describe(&header, options);
+
+	int fd = xp_trace_path_create(&header, path);
+
+	/* A child that has given up its rights can still write through what it inherited. */
+	output.lodging = fd < 0 && xp_output_is_mapped() && xp_descriptor_get(&output.file) >= 0;
+	output.max_size = options->max_size ? options->max_size : UINT64_MAX;
+	output.failed = false;
+	output.gaps = output.claimed = 0;
+	if (fd >= 0) {
+		error = begin_file(fd, path, &header);
+	} else if (!output.lodging) {
+		xp_say("cannot create %s: %s; the program runs untraced", path,
+		       fd == -ENXIO ? "nothing is reading from this FIFO" : xp_error_text(fd));
+		return fd;
+	}
+
+	output.process = xp_process_chunk();
+	if (!error)
+		error = xp_output_append(output.process, output.process->chunk.size, NULL, 0);
+	if (error)
+		let_go();
+	else if (options->verbosity > 0)
+		xp_say("process %u records to %s", xp_process_id(), output.file.path);
+	return error;
+}

@@ -1,0 +1,49 @@
+/*
+ * The process's native trace file, shared by the sinks that write one.
+ *
+ * Context: inside the gate, on any number of threads at once. The first storage fault is said
+ * once and noted in the header; everything then fails with a negative errno.
+ */
+#ifndef XP_PRELOAD_FILE_OUTPUT_H
+#define XP_PRELOAD_FILE_OUTPUT_H
+
+#include "logfmt/format.h"
+#include "preload/options/options.h"
+
+#include <stddef.h>
+
+/* These have the shape of the sink operations of the same names. */
+int xp_output_open(const struct xp_options *options);
+int xp_output_add_module(const struct xp_module_chunk *module);
+uint32_t xp_output_new_stream(void);
+void xp_output_set_ending(enum xp_ending ending);
+void xp_output_count_lost(uint64_t events);
+void xp_output_tick(uint64_t ticks);
+void xp_output_close(void);
+
+/* False for a pipe, or a file that cannot be mapped: only appending works then. */
+bool xp_output_is_mapped(void);
+struct xp_file_header *xp_output_header(void);
+const char *xp_output_path(void);
+const struct xp_process_chunk *xp_output_process(void);
+
+/* Append one chunk, given in two parts. */
+int xp_output_append(const void *head, size_t head_size, const void *rest, size_t rest_size);
+
+/* Put @size new zero bytes of the file, with their disk blocks claimed, over @address. */
+int xp_output_map(void *address, size_t size);
+
+/* Whether that many more bytes stay well within max_size and the file size limit. */
+bool xp_output_has_room(uint64_t size);
+
+/* Recording cannot go on. @error is a negative errno. */
+int xp_output_fail(enum xp_fault fault, int error);
+bool xp_output_has_failed(void);
+
+/* Reopen the file now if the program has closed it. */
+void xp_output_keep_descriptor(void);
+
+/* The caller is about to exec, and must then still know this run's first trace. Context: any. */
+void xp_output_name_heir(void);
+
+#endif

@@ -1,0 +1,44 @@
+#include "preload/file/process_chunk.h"
+
+#include "patcher/sys.h"
+#include "preload/session.h"
+#include "preload/support/process.h"
+
+#include <bsd/string.h>
+#include <errno.h>
+
+#define COMMAND_MAX 32768
+#define OPTIONS_MAX 4096
+
+const struct xp_process_chunk *xp_process_chunk(void)
+{
+	static struct {
+		_Alignas(8) struct xp_process_chunk head;
+		char text[COMMAND_MAX + OPTIONS_MAX + sizeof(uint64_t)];
+	} chunk;
+	long length = xp_sys_read_file("/proc/self/cmdline", chunk.text, COMMAND_MAX);
+
+	if (length <= 0) {
+		strlcpy(chunk.text, program_invocation_name, COMMAND_MAX);
+		length = (long)strlen(chunk.text);
+	}
+
+	size_t command_size = (size_t)length + (!length || chunk.text[length - 1]);
+	char *options = chunk.text + command_size;
+
+	strlcpy(options, xp_session_options_text(), OPTIONS_MAX);
+
+	size_t options_size = strlen(options) + 1;
+
+	memset(options + options_size, 0, sizeof(uint64_t));
+	chunk.head = (struct xp_process_chunk){
+		.chunk = xp_chunk_make(
+			XP_CHUNK_PROCESS,
+			(uint32_t)xp_align8(sizeof(chunk.head) + command_size + options_size)),
+		.pid = xp_process_id(),
+		.parent_pid = (uint32_t)XP_SYSCALL(SYS_getppid),
+		.command_size = (uint32_t)command_size,
+		.options_size = (uint32_t)options_size,
+	};
+	return &chunk.head;
+}

@@ -1,0 +1,89 @@
+#include "preload/host/fork.h"
+
+#include "preload/recording/block.h"
+#include "preload/recording/gate.h"
+#include "preload/recording/unwinder.h"
+#include "preload/session.h"
+#include "preload/support/process.h"
+
+/* After this many events of the parent, a fork that was noticed is taken to be over. */
+#define PATIENCE 256
+/* The frame of a signal handler lies further below the interrupted code than this. */
+#define SIGNAL_FRAME_MIN 512
+/* In place of a stack pointer: fork() itself says when it is over. */
+#define UNTIL_HANDLER UINTPTR_MAX
+
+/* A signal handler can fork in the middle of a fork. */
+static XP_THREAD_LOCAL unsigned fork_depth, locked_at_depth;
+
+static void expect_fork(struct xp_thread *self, void *stack)
+{
+	self->fork_stack = (uintptr_t)stack;
+	self->fork_patience = PATIENCE;
+	self->fork_noticed = true;
+}
+
+void xp_fork_notice(uintptr_t stack)
+{
+	if (xp_runtime_is_ready() && xp_session_is_running())
+		xp_enter(expect_fork, (void *)stack);
+}
+
+/* An event of the parent comes after the fork, unless it is a signal handler's just before it. */
+void xp_fork_check_over(struct xp_thread *self, uintptr_t stack)
+{
+	if (!self->fork_patience || self->guest || self->fork_stack == UNTIL_HANDLER)
+		return;
+
+	bool has_returned = stack + SIGNAL_FRAME_MIN >= self->fork_stack &&
+			    !xp_range_has(self->open.signal_stack, stack);
+
+	if (has_returned || !--self->fork_patience) {
+		self->fork_patience = 0;
+		self->fork_noticed = false;
+	}
+}
+
+/* Patching holds the loader's lock and leaves code writable; a child must inherit neither. */
+static void before_fork(void)
+{
+	fork_depth++;
+	if (xp_session_lock()) {
+		locked_at_depth = fork_depth;
+		xp_unwinder_pause();
+	}
+	xp_fork_notice(UNTIL_HANDLER);
+}
+
+static void unlock_after_fork(void)
+{
+	if (locked_at_depth == fork_depth) {
+		locked_at_depth = 0;
+		xp_unwinder_resume();
+		xp_session_unlock();
+	}
+	fork_depth--;
+}
+
+static void in_parent(void)
+{
+	/* Any event now counts as one after the fork. */
+	if (xp_self && fork_depth == 1)
+		xp_self->fork_stack = 0;
+	unlock_after_fork();
+}
+
+static void in_child(void)
+{
+	/* Where fork wipes nothing, this is what notices it. */
+	xp_process_guest_id();
+	/* A signal handler that forked may return into a record that aims at the parent's block. */
+	if (xp_self)
+		xp_window_reset(&xp_self->window);
+	unlock_after_fork();
+}
+
+void xp_fork_init(void)
+{
+	pthread_atfork(before_fork, in_parent, in_child);
+}

@@ -1,0 +1,19 @@
+/*
+ * Forks of every kind. A child finds out by itself, at its first event (process.h). Notice
+ * beforehand adds two things: the open calls are brought up to date for the child to inherit, and
+ * a child that shares our memory is told from its parent.
+ */
+#ifndef XP_PRELOAD_HOST_FORK_H
+#define XP_PRELOAD_HOST_FORK_H
+
+#include "preload/recording/thread.h"
+
+void xp_fork_init(void);
+
+/* The caller, whose stack pointer is @stack, is about to fork. Context: outside the gate. */
+void xp_fork_notice(uintptr_t stack);
+
+/* Called for each event while a fork may be under way, to see whether it is over. */
+void xp_fork_check_over(struct xp_thread *self, uintptr_t stack);
+
+#endif

@@ -1,0 +1,28 @@
+#include "preload/modes/machine_hooks.h"
+
+#include "patcher/sys.h"
+#include "preload/modes/muting.h"
+#include "trampolines/cpu.h"
+
+#include <elf.h>
+
+void *xp_machine_resize_pages(void *context, void *memory, size_t old_size, size_t size)
+{
+	(void)context;
+	if (size)
+		return xp_pages_resize(memory, old_size, size);
+	xp_pages_free(memory, old_size);
+	return NULL;
+}
+
+unsigned xp_machine_missing_sleds(const struct xp_lane *lane, uint32_t function, uint64_t ticks)
+{
+	uint64_t muted = xp_muting_time(function);
+
+	(void)lane;
+	if (muted && muted <= ticks)
+		return XP_MISSING_ENTRY | XP_MISSING_EXIT;
+	if (xp_cpu_machine == EM_ARM && xp_function_flags(function) & XP_FUNCTION_NO_EXIT_SLED)
+		return XP_MISSING_FRAME;
+	return 0;
+}

@@ -1,0 +1,392 @@
+#include "preload/objects/loaded.h"
+
+#include "patcher/sys.h"
+#include "preload/objects/wishes.h"
+#include "preload/recording/clock.h"
+#include "preload/recording/unwinder.h"
+#include "preload/session.h"
+#include "preload/support/readable.h"
+#include "preload/support/say.h"
+#include "trampolines/cpu.h"
+
+#include <bsd/sys/queue.h>
+#include <errno.h>
+#include <fcntl.h>
+
+struct loaded {
+	LIST_ENTRY(loaded) link;
+	const void *segments; /* with the bias, tells it from the others loaded at the same time */
+	uintptr_t bias;
+	unsigned seen;
+	struct xp_module *module; /* NULL if it has no sleds to trace */
+	struct xp_object *object;
+};
+
+struct census {
+	unsigned long long loads;
+	unsigned long long unloads;
+	size_t count;
+};
+
+struct look {
+	bool repatch;
+	struct census now;
+	size_t position;
+	int error;
+};
+
+/* NOLINTNEXTLINE(*-reserved-identifier,cert-dcl*): the linker's name for where we are loaded */
+extern const ElfW(Ehdr) __ehdr_start __attribute__((visibility("hidden")));
+
+static LIST_HEAD(, loaded) known, spare;
+static struct census last;
+static unsigned looks;
+static const struct xp_options *selected;
+static uint32_t selection, clock_selection;
+static bool forbidden;
+
+static struct loaded *new_entry(void)
+{
+	if (LIST_EMPTY(&spare)) {
+		struct loaded *page = xp_pages_alloc(xp_page_size());
+
+		for (size_t i = 0; page && i < xp_page_size() / sizeof(*page); i++)
+			LIST_INSERT_HEAD(&spare, &page[i], link);
+	}
+
+	struct loaded *entry = LIST_FIRST(&spare);
+
+	if (entry) {
+		LIST_REMOVE(entry, link);
+		*entry = (struct loaded){ 0 };
+		LIST_INSERT_HEAD(&known, entry, link);
+	}
+	return entry;
+}
+
+static void forget(struct loaded *entry)
+{
+	if (entry->object) {
+		xp_object_close(entry->object);
+		xp_pages_free(entry->object, sizeof(*entry->object));
+	}
+	LIST_REMOVE(entry, link);
+	LIST_INSERT_HEAD(&spare, entry, link);
+}
+
+static bool wants_backtraces(void)
+{
+	return selected && (*selected->backtrace || *selected->trigger);
+}
+
+static void name_for_backtraces(struct loaded *entry, struct xp_object *object)
+{
+	const char *cause;
+
+	if (object->is_executable && !*object->path)
+		XP_SYSCALL(SYS_readlinkat, AT_FDCWD, "/proc/self/exe", object->path,
+			   sizeof(object->path) - 1);
+	entry->module = xp_module_for(object, &cause);
+	if (xp_session_is_running() && xp_function_count())
+		xp_session_announce_modules();
+}
+
+static void examine(struct loaded *entry, const struct dl_phdr_info *info)
+{
+	static struct xp_object object;
+	const char *cause = "there is no memory";
+
+	entry->segments = info->dlpi_phdr;
+	entry->bias = info->dlpi_addr;
+	if (info->dlpi_addr == (uintptr_t)&__ehdr_start)
+		return;
+	if (xp_object_open(&object, info, &cause) == 0) {
+		if (!object.function_count) {
+			if (wants_backtraces())
+				name_for_backtraces(entry, &object);
+			xp_object_close(&object);
+			return;
+		}
+		entry->object = xp_pages_alloc(sizeof(object));
+		if (entry->object) {
+			*entry->object = object;
+			entry->module = xp_module_for(entry->object, &cause);
+		} else {
+			xp_object_close(&object);
+		}
+	}
+	if (!entry->module)
+		xp_say("%s is not traced: %s", *info->dlpi_name ? info->dlpi_name : "the program",
+		       cause);
+}
+
+static void report(struct xp_module *module, const struct xp_patch_result *result)
+{
+	const char *path = xp_module_path(module);
+
+	if (module->reported)
+		return;
+
+	module->reported = true;
+	module->chunk->sleds_skipped = result->unknown + result->foreign + result->unsafe;
+	if (result->foreign)
+		xp_say("%s: LLVM's XRay runtime has patched %u sleds and traces them; this library "
+		       "traces the other %u%s",
+		       path, result->foreign, result->changed,
+		       selected && selected->patch_premain
+			       ? ". To have it trace all, use patch=1 without patch_premain"
+			       : "");
+	if (result->unknown)
+		xp_say("%s: %u of %u sleds do not hold the expected bytes and are not traced", path,
+		       result->unknown, module->chunk->sleds);
+	if (result->unsafe)
+		xp_say("%s: %u event sleds would corrupt the program and stay off; clang 19 or "
+		       "later emits safe ones",
+		       path, result->unsafe);
+	if (selected && selected->verbosity > 0)
+		xp_say("%s: %u functions, %u sleds patched", path, module->chunk->function_count,
+		       result->changed);
+}
+
+static bool is_refusal(int error)
+{
+	return error == -EACCES || error == -EPERM;
+}
+
+static int apply_wishes(const struct loaded *entry, uint32_t first, uint32_t count)
+{
+	struct xp_module *module = entry->module;
+	/* With no session every sled leads to the detour, and the cheapest clock will do. */
+	struct xp_patch_request request = {
+		xp_wishes_word, module, xp_cpu_targets(selected ? xp_clock_kind() : XP_CLOCK_FAST)
+	};
+	struct xp_patch_result result = { 0 };
+	int error = xp_object_patch_functions(entry->object, first, count, &request, &result);
+	bool is_whole = count == entry->object->function_count;
+
+	if (!error && (is_whole ? selected || result.changed : result.unknown || result.unsafe))
+		report(module, &result);
+	if (error && !is_refusal(error))
+		xp_say("%s is not traced: patching failed: %s", xp_module_path(module),
+		       xp_error_text(error));
+	if (is_refusal(error) && !forbidden)
+		xp_say("the system forbids making code writable (SELinux, seccomp or "
+		       "MemoryDenyWriteExecute), so the program runs untraced");
+	forbidden |= is_refusal(error);
+	return error;
+}
+
+static int patch(struct loaded *entry)
+{
+	struct xp_module *module = entry->module;
+
+	if (selected)
+		xp_runtime_init();
+	if (selected && clock_selection != selection)
+		xp_clock_start(selected->clock);
+	clock_selection = selection;
+	if (module->selection != selection)
+		xp_wishes_select(module, !xp_session_is_running() || xp_session_announce_modules());
+	module->selection = selection;
+
+	int error = apply_wishes(entry, 0, entry->object->function_count);
+
+	return is_refusal(error) ? error : 0;
+}
+
+static int count_object(struct dl_phdr_info *info, size_t size, void *context)
+{
+	struct look *look = context;
+
+	(void)size;
+	look->now = (struct census){ info->dlpi_adds, info->dlpi_subs, look->now.count + 1 };
+	return !look->repatch && info->dlpi_adds == last.loads;
+}
+
+/*
+ * An object can take the very addresses of one that was unloaded. But the loader only appends to
+ * its list, so none but the last few can be new.
+ */
+static bool may_be_replaced(const struct look *look)
+{
+	return look->now.unloads != last.unloads &&
+	       look->now.count - look->position <= look->now.loads - last.loads;
+}
+
+static struct loaded *entry_for(const struct dl_phdr_info *info)
+{
+	struct loaded *entry;
+
+	LIST_FOREACH(entry, &known, link)
+		if (entry->segments == info->dlpi_phdr && entry->bias == info->dlpi_addr)
+			break;
+	return entry;
+}
+
+static int visit_object(struct dl_phdr_info *info, size_t size, void *context)
+{
+	struct look *look = context;
+	struct loaded *entry;
+
+	(void)size;
+	entry = entry_for(info);
+	if (entry && (may_be_replaced(look) ||
+		      (look->repatch && !entry->object && !entry->module && wants_backtraces()))) {
+		forget(entry);
+		entry = NULL;
+	}
+	look->position++;
+
+	bool is_new = !entry;
+
+	if (is_new && !(entry = new_entry()))
+		return 0;
+	if (is_new)
+		examine(entry, info);
+	entry->seen = looks;
+	if (entry->module && entry->object && (is_new || look->repatch) && !look->error)
+		look->error = patch(entry);
+	return 0;
+}
+
+/* Inside a callback the loader's list cannot change, and no object can be unmapped. */
+static int look_while_locked(struct dl_phdr_info *info, size_t size, void *context)
+{
+	struct look *look = context;
+	struct loaded *entry, *next;
+
+	(void)info, (void)size;
+	dl_iterate_phdr(count_object, look);
+	if (!look->repatch && look->now.loads == last.loads)
+		return 1;
+
+	looks++;
+	dl_iterate_phdr(visit_object, look);
+	LIST_FOREACH_SAFE(entry, &known, link, next)
+		if (entry->seen != looks)
+			forget(entry);
+	if (last.unloads != look->now.unloads)
+		xp_unwinder_forget_code();
+	last = look->now;
+	return 1;
+}
+
+static int look_at_objects(bool repatch)
+{
+	struct look look = { .repatch = repatch };
+
+	dl_iterate_phdr(look_while_locked, &look);
+	return look.error;
+}
+
+int xp_loaded_repatch(void)
+{
+	return look_at_objects(true);
+}
+
+int xp_loaded_select(const struct xp_options *options)
+{
+	int error = xp_wishes_use(options);
+
+	selected = options;
+	selection++;
+	return error ? error : xp_loaded_repatch();
+}
+
+int xp_loaded_patch_running(const struct xp_module *module, const struct xp_patch_request *request)
+{
+	struct xp_patch_result result;
+	const struct loaded *entry;
+	int error = 0;
+
+	/* With dlmopen there can be a second copy, which may be gone since the last look. */
+	LIST_FOREACH(entry, &known, link)
+		if (entry->module == module && entry->object && !error &&
+		    xp_readable_size(entry->segments, 1))
+			error = xp_object_patch(entry->object, request, &result);
+	return error;
+}
+
+void xp_loaded_look(void)
+{
+	if (selected)
+		look_at_objects(false);
+}
+
+struct place {
+	uintptr_t address;
+	uintptr_t bias;
+	const struct loaded *entry;
+	struct xp_module *module;
+};
+
+/* The list of known objects changes only inside such a callback, so it holds still in this one. */
+static int find_place(struct dl_phdr_info *info, size_t size, void *context)
+{
+	struct place *place = context;
+
+	(void)size;
+	for (unsigned i = 0; i < info->dlpi_phnum; i++) {
+		const ElfW(Phdr) *segment = &info->dlpi_phdr[i];
+
+		if (segment->p_type == PT_LOAD &&
+		    place->address - info->dlpi_addr - segment->p_vaddr < segment->p_memsz) {
+			place->entry = entry_for(info);
+			place->module = place->entry ? place->entry->module : NULL;
+			place->bias = place->module ? info->dlpi_addr : 0;
+			return 1;
+		}
+	}
+	return 0;
+}
+
+const struct xp_module *xp_loaded_module_at(uintptr_t address, uintptr_t *bias)
+{
+	struct place place = { .address = address };
+
+	/* A signal handler may have interrupted this very thread's changes. */
+	if (!xp_session_lock_is_mine())
+		dl_iterate_phdr(find_place, &place);
+	*bias = place.bias;
+	return place.module;
+}
+
+struct xp_module *xp_loaded_find(uintptr_t address, const struct xp_object **object)
+{
+	struct place place = { .address = address };
+
+	look_at_objects(false);
+	if (address)
+		dl_iterate_phdr(find_place, &place);
+	else
+		LIST_FOREACH(place.entry, &known, link)
+			if (place.entry->object && place.entry->object->is_executable)
+				break;
+	*object = place.entry ? place.entry->object : NULL;
+	return *object ? place.entry->module : NULL;
+}
+
+static const struct loaded *entry_of(const struct xp_module *module, uintptr_t bias)
+{
+	const struct loaded *entry;
+
+	LIST_FOREACH(entry, &known, link)
+		if (entry->module == module && entry->bias == bias && entry->object)
+			break;
+	return entry;
+}
+
+const struct xp_object *xp_loaded_object(const struct xp_module *module, uintptr_t bias)
+{
+	const struct loaded *entry = entry_of(module, bias);
+
+	return entry ? entry->object : NULL;
+}
+
+int xp_loaded_refresh(const struct xp_module *module, uintptr_t bias, uint32_t first,
+		      uint32_t count)
+{
+	const struct loaded *entry = entry_of(module, bias);
+
+	return entry ? apply_wishes(entry, first, count) : -ENOENT;
+}

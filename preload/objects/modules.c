@@ -1,0 +1,206 @@
+#include "preload/objects/modules.h"
+
+#include "patcher/sys.h"
+
+#include <stdatomic.h>
+#include <string.h>
+
+#define MODULES_MAX  XP_BACKTRACE_MODULE_UNKNOWN
+#define CHUNK_MAX    (1u << 30)
+#define TYPICAL_NAME 32
+
+static struct xp_module **modules;
+static atomic_uint module_count;
+static atomic_uint ids_used;
+static uint32_t llvm_objects;
+static atomic_bool has_narrow_event_types;
+
+struct builder {
+	struct xp_module_chunk *chunk;
+	size_t size;
+	size_t capacity;
+};
+
+static struct xp_module_function *functions_of(const struct xp_module_chunk *chunk)
+{
+	return (struct xp_module_function *)(chunk + 1);
+}
+
+static const char *strings_of(const struct xp_module_chunk *chunk)
+{
+	return (const char *)(functions_of(chunk) + chunk->function_count);
+}
+
+/* Return: its offset, or that of the empty string if there is no room. */
+static uint32_t add_string(struct builder *builder, const char *string)
+{
+	size_t size = strlen(string) + 1;
+
+	if (builder->size + size + sizeof(uint64_t) > builder->capacity) {
+		size_t capacity = 2 * (builder->size + size);
+		void *moved = capacity > CHUNK_MAX ? NULL
+						   : xp_pages_resize(builder->chunk,
+								     builder->capacity, capacity);
+
+		if (!moved)
+			return 0;
+		builder->chunk = moved;
+		builder->capacity = capacity;
+	}
+
+	uint32_t offset = builder->chunk->strings_size;
+
+	memcpy((char *)builder->chunk + builder->size, string, size);
+	builder->size += size;
+	builder->chunk->strings_size += (uint32_t)size;
+	return offset;
+}
+
+static void name_function(void *context, uint32_t function, const char *symbol)
+{
+	struct builder *builder = context;
+	uint32_t name = add_string(builder, symbol);
+
+	functions_of(builder->chunk)[function].name = name;
+}
+
+static uint32_t function_flags(uint32_t kinds)
+{
+	const uint32_t entries = 1u << XP_SLED_ENTRY | 1u << XP_SLED_ENTRY_WITH_ARGUMENT;
+	const uint32_t exits = 1u << XP_SLED_EXIT | 1u << XP_SLED_TAIL;
+
+	return (kinds & entries ? 0 : XP_FUNCTION_NO_ENTRY_SLED) |
+	       (kinds & exits ? 0 : XP_FUNCTION_NO_EXIT_SLED);
+}
+
+static struct xp_module_chunk *describe(const struct xp_object *object)
+{
+	size_t count = object->function_count;
+	struct builder builder = {
+		.size = sizeof(*builder.chunk) + count * sizeof(struct xp_module_function),
+	};
+
+	builder.capacity = builder.size + count * TYPICAL_NAME + PATH_MAX;
+	builder.chunk = xp_pages_alloc(builder.capacity);
+	if (!builder.chunk)
+		return NULL;
+
+	*builder.chunk = (struct xp_module_chunk){
+		.number = module_count,
+		.first_id = ids_used + 1,
+		.function_count = object->function_count,
+		.sleds = object->sled_count,
+		.build_id_size = object->build_id_size,
+	};
+	if (count && !object->is_executable)
+		builder.chunk->llvm_object = ++llvm_objects;
+	memcpy(builder.chunk->build_id, object->build_id, object->build_id_size);
+	for (size_t i = 0; i < count; i++)
+		functions_of(builder.chunk)[i] = (struct xp_module_function){
+			.address = object->functions[i].address,
+			.flags = function_flags(object->functions[i].kinds),
+		};
+
+	add_string(&builder, "");
+
+	uint32_t path = add_string(&builder, object->path);
+
+	if (count)
+		xp_object_name_functions(object, name_function, &builder);
+	builder.chunk->path = path;
+	builder.chunk->chunk = xp_chunk_make(XP_CHUNK_MODULE, (uint32_t)xp_align8(builder.size));
+	return builder.chunk;
+}
+
+struct xp_module *xp_module_for(const struct xp_object *object, const char **cause)
+{
+	for (uint32_t i = 0; i < module_count; i++)
+		if (modules[i]->fingerprint == object->fingerprint &&
+		    strcmp(xp_module_path(modules[i]), object->path) == 0 &&
+		    memcmp(modules[i]->chunk->build_id, object->build_id, object->build_id_size) ==
+			    0)
+			return modules[i];
+
+	*cause = "a process can trace at most 65,535 modules and 4,194,303 functions";
+	if (module_count == MODULES_MAX || object->function_count > XP_ID_MAX - ids_used)
+		return NULL;
+
+	*cause = "there is no memory for its function table";
+	if (!modules && !(modules = xp_pages_alloc(MODULES_MAX * sizeof(struct xp_module *))))
+		return NULL;
+
+	size_t size = sizeof(struct xp_module) + object->function_count * (1 + sizeof(bool));
+	struct xp_module *module = xp_pages_alloc(size);
+
+	if (!module || !(module->chunk = describe(object))) {
+		xp_pages_free(module, size);
+		return NULL;
+	}
+	module->fingerprint = object->fingerprint;
+	module->lists_tails_as_exits = object->lists_tails_as_exits;
+	module->patched = (bool *)(module->wishes + object->function_count);
+	if (object->has_narrow_event_types)
+		has_narrow_event_types = true;
+	ids_used += object->function_count;
+	modules[module_count] = module;
+	module_count++;
+	return module;
+}
+
+uint32_t xp_module_count(void)
+{
+	return module_count;
+}
+
+uint32_t xp_function_count(void)
+{
+	return ids_used;
+}
+
+uintptr_t xp_event_type_mask(void)
+{
+	return has_narrow_event_types ? UINT16_MAX : UINTPTR_MAX;
+}
+
+struct xp_module *xp_module(uint32_t number)
+{
+	return modules[number];
+}
+
+struct xp_module *xp_module_of_function(uint32_t id)
+{
+	for (uint32_t low = 0, high = module_count; low < high;) {
+		uint32_t middle = low + (high - low) / 2;
+		const struct xp_module_chunk *chunk = modules[middle]->chunk;
+
+		if (id < chunk->first_id)
+			high = middle;
+		else if (id - chunk->first_id >= chunk->function_count)
+			low = middle + 1;
+		else
+			return modules[middle];
+	}
+	return NULL;
+}
+
+uint32_t xp_function_flags(uint32_t id)
+{
+	const struct xp_module *module = xp_module_of_function(id);
+
+	return module ? functions_of(module->chunk)[id - module->chunk->first_id].flags : 0;
+}
+
+const char *xp_module_path(const struct xp_module *module)
+{
+	return strings_of(module->chunk) + module->chunk->path;
+}
+
+const char *xp_module_symbol(const struct xp_module *module, uint32_t index)
+{
+	return strings_of(module->chunk) + functions_of(module->chunk)[index].name;
+}
+
+uint64_t xp_module_address(const struct xp_module *module, uint32_t index)
+{
+	return functions_of(module->chunk)[index].address;
+}

@@ -1,0 +1,60 @@
+/*
+ * Every file with sleds that this process has loaded (for backtraces, every file), and the function
+ * ids given to it. A module outlives its loads and is never freed, so loading a file again costs no
+ * ids and no file space.
+ */
+#ifndef XP_PRELOAD_OBJECTS_MODULES_H
+#define XP_PRELOAD_OBJECTS_MODULES_H
+
+#include "logfmt/format.h"
+#include "patcher/object.h"
+
+/* What is wanted of a function. */
+enum xp_wish {
+	XP_WISH_RECORD = 1 << 0,
+	XP_WISH_BACKTRACE = 1 << 1,
+	XP_WISH_TRIGGER = 1 << 2,
+	XP_WISH_MUTED = 1 << 3,	  /* alone: the budget has taken back XP_WISH_RECORD */
+	XP_WISH_AWAITED = 1 << 4, /* the same, but a long call's exit is still wanted */
+	XP_WISH_HANDLER = 1 << 5, /* never stored: it follows from patched[] */
+};
+
+struct xp_module {
+	struct xp_module_chunk *chunk;
+	uint64_t fingerprint;
+	uint32_t selection; /* which call of xp_loaded_select() the wishes are from */
+	bool reported;	    /* its skipped sleds have been mentioned */
+	bool is_shared_with_llvm;
+	bool lists_tails_as_exits;
+	/* Its object ids in LLVM's API: that of the latest load, and the first, which logs keep. */
+	uint8_t api_object;
+	uint8_t first_api_object;
+	bool *patched;	  /* by LLVM's API, for each function */
+	uint8_t wishes[]; /* enum xp_wish, for each function */
+};
+
+/*
+ * Find or make the module of @object. Context: session lock.
+ * Return: NULL, with *@cause set, if it cannot be had.
+ */
+struct xp_module *xp_module_for(const struct xp_object *object, const char **cause);
+
+/* The rest may be called in any context. */
+uint32_t xp_module_count(void);
+uint32_t xp_function_count(void);
+/* Return: the bits of a typed event's type that every module's code sets. */
+uintptr_t xp_event_type_mask(void);
+struct xp_module *xp_module(uint32_t number);
+/* Return: NULL if no function has this id. */
+struct xp_module *xp_module_of_function(uint32_t id);
+/* Return: XP_FUNCTION_*. */
+uint32_t xp_function_flags(uint32_t id);
+
+const char *xp_module_path(const struct xp_module *module);
+/* @index counts from 0 within the module. Return: the raw symbol, or an empty string. */
+const char *xp_module_symbol(const struct xp_module *module, uint32_t index);
+
+/* Return: its link-time address. */
+uint64_t xp_module_address(const struct xp_module *module, uint32_t index);
+
+#endif

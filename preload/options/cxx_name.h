@@ -1,0 +1,16 @@
+/* Just enough of the syntax of demangled C++ and Rust names to find their parts. */
+#ifndef XP_PRELOAD_OPTIONS_CXX_NAME_H
+#define XP_PRELOAD_OPTIONS_CXX_NAME_H
+
+#include "preload/support/span.h"
+
+/*
+ * Step over what begins at @at, within @text: an operator's name, so that "operator<" opens
+ * nothing; a group in (), <>, [] or {}; a backslash escape; or else one character.
+ */
+const char *xp_cxx_skip(struct xp_span text, const char *at);
+
+/* "ns::f<long>" of "int ns::f<long>(long) const", and "f" of "f.llvm.123". */
+struct xp_span xp_cxx_qualified_name(struct xp_span name);
+
+#endif

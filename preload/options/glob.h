@@ -1,0 +1,60 @@
+/*
+ * Lists of globs over function names, as in filter= and --filter: "ns::a*,b?,f(int, char)@libx.so".
+ *
+ * A glob knows *, ?, [a-z], [!a-z] and backslash escapes. Commas and line breaks separate globs,
+ * except inside (), <> and []. Matching takes time proportional to glob length times name length.
+ *
+ * Context: no malloc, no stdio, no recursion.
+ */
+#ifndef XP_PRELOAD_OPTIONS_GLOB_H
+#define XP_PRELOAD_OPTIONS_GLOB_H
+
+#include "preload/support/span.h"
+
+#include <stdbool.h>
+
+/* One item of a list. The spans point into the list. */
+struct xp_glob {
+	struct xp_span whole;
+	struct xp_span name;   /* empty in "@MODULE", which is every function of the module */
+	struct xp_span module; /* empty: any */
+};
+
+/* Take the next glob off *@list. Return: false at the end. */
+bool xp_glob_next(const char **list, struct xp_glob *glob);
+
+/* Does @pattern match the whole of @text? Commas and '@' are ordinary here. */
+bool xp_glob_match(struct xp_span pattern, struct xp_span text);
+
+/*
+ * Does @glob match @name, raw or demangled? A name pasted as it is printed matches itself, and the
+ * return type, template arguments, parameters, ABI tags and a suffix such as ".llvm.123" may be
+ * left out: "ns::f" matches "int ns::f<long>(long) const".
+ */
+bool xp_glob_matches_name(const struct xp_glob *glob, const char *name);
+
+/* "libx", "libx.so", "libx.so.1" and "lib/libx*" all match /usr/lib/libx.so.1. */
+bool xp_glob_matches_module(const struct xp_glob *glob, const char *path);
+
+/* A function's names, taken apart once to be tried against many globs. */
+struct xp_function_name {
+	const char *module_path;
+	size_t count;
+	struct xp_name_parts {
+		struct xp_span whole;
+		struct xp_span qualified;
+		bool decorated; /* with template arguments or ABI tags */
+	} forms[2];
+};
+
+/* Here and below, @demangled and @module_path may be NULL. */
+void xp_function_name_init(struct xp_function_name *function, const char *raw,
+			   const char *demangled, const char *module_path);
+bool xp_glob_matches_function(const struct xp_glob *glob, const struct xp_function_name *function);
+
+bool xp_glob_matches(const struct xp_glob *glob, const char *raw, const char *demangled,
+		     const char *module_path);
+bool xp_glob_list_matches(const char *list, const char *raw, const char *demangled,
+			  const char *module_path);
+
+#endif

@@ -1,0 +1,118 @@
+/*
+ * XRAY_OPTIONS. One table drives parsing, help=1, the flags of "xray-trace record" and the manual.
+ *
+ * Context: no malloc, no stdio, errno untouched.
+ * struct xp_options holds no pointers, so it can be copied, but is too large for a host's stack.
+ */
+#ifndef XP_PRELOAD_OPTIONS_OPTIONS_H
+#define XP_PRELOAD_OPTIONS_OPTIONS_H
+
+#include "logfmt/format.h"
+
+#include <limits.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+#define XP_GLOBS_MAX 16384
+
+enum xp_llvm_mode {
+	XP_LLVM_MODE_NONE, /* unset, or a mode that the program registers itself */
+	XP_LLVM_MODE_BASIC,
+	XP_LLVM_MODE_FDR,
+	XP_LLVM_MODE_PROFILING,
+};
+
+/* LLVM's options, with its names and defaults. */
+struct xp_llvm_options {
+	char mode[128]; /* xray_mode; see xp_options_llvm_mode() */
+	char logfile_base[PATH_MAX];
+	bool naive_log;
+	bool fdr_log;
+	struct {
+		int func_duration_threshold_us;
+		int max_stack_depth;
+		int thread_buffer_size; /* in records */
+	} basic;
+	struct {
+		int func_duration_threshold_us;
+		int grace_period_ms;
+		int buffer_size; /* in bytes */
+		int buffer_max;
+		bool no_file_flush;
+	} fdr;
+	struct {
+		uint64_t per_thread_allocator_max;
+		uint64_t global_allocator_max;
+		uint64_t stack_allocator_max;
+		int grace_period_ms;
+		int buffers_max;
+		bool no_flush;
+	} profiling;
+};
+
+struct xp_options {
+	uint64_t given; /* a bit per row of the table; see xp_options_given() */
+	bool patch;
+	bool patch_premain;
+	bool follows_api; /* no option: record only what LLVM's API has patched */
+	bool control;
+	bool help;
+	int verbosity;
+	char file[PATH_MAX]; /* the pattern, with %e and %p */
+	enum xp_clock clock;
+	enum xp_mode mode;
+	uint64_t max_size; /* 0: no limit */
+	uint64_t ring_size;
+	uint64_t min_duration_ns;
+	uint32_t budget_ppm; /* 0: no budget */
+	char filter[XP_GLOBS_MAX];
+	char exclude[XP_GLOBS_MAX];
+	char backtrace[XP_GLOBS_MAX];
+	char trigger[XP_GLOBS_MAX]; /* the globs of trigger=GLOB>TIME */
+	uint64_t trigger_ns;
+	uint32_t max_snapshots;
+	uint64_t snapshot_interval_ns;
+	uint64_t run_id; /* set by "xray-trace record": processes that share it are one run */
+	struct xp_llvm_options llvm;
+};
+
+/* Gets each warning, error or line of help, without a prefix or a newline. */
+typedef void xp_options_say(void *context, const char *line);
+
+void xp_options_init(struct xp_options *options);
+
+/* Apply @text on top of @options. Return: false, having said why, if a value is bad. */
+bool xp_options_parse(struct xp_options *options, const char *text, xp_options_say *say,
+		      void *context);
+
+/* Return: false, having said why, if options contradict each other. */
+bool xp_options_check(const struct xp_options *options, xp_options_say *say, void *context);
+
+/*
+ * All of start-up: the defaults, then @program_defaults (from __xray_default_options, or NULL),
+ * XRAY_OPTIONS, the variable of the chosen LLVM mode, and the check. @environment may be NULL,
+ * as it should be in a set-uid program. Return: false, having said why, to run untraced.
+ */
+bool xp_options_load(struct xp_options *options, const char *program_defaults,
+		     char *const *environment, xp_options_say *say, void *context);
+
+/*
+ * Set up one of LLVM's modes: its variable in @environment, then @config (the string given to
+ * __xray_log_init_mode, or NULL). Return: false, having said why, if a value is bad.
+ */
+bool xp_options_load_mode(struct xp_options *options, enum xp_llvm_mode mode,
+			  char *const *environment, const char *config, xp_options_say *say,
+			  void *context);
+
+/* The mode that xray_mode or one of its old spellings chooses. */
+enum xp_llvm_mode xp_options_llvm_mode(const struct xp_options *options);
+
+/* "stream", "ring" or "profile", or the name of LLVM's mode if one is chosen. */
+const char *xp_options_mode_name(const struct xp_options *options);
+
+/* Was this option of XRAY_OPTIONS set, rather than left at its default? */
+bool xp_options_given(const struct xp_options *options, const char *name);
+
+void xp_options_help(xp_options_say *say, void *context);
+
+#endif

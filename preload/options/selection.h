@@ -1,0 +1,45 @@
+/*
+ * Which functions do filter=, exclude=, backtrace= and trigger= mean?
+ *
+ * Context: no malloc, errno untouched, little of the caller's stack. Callers take turns.
+ */
+#ifndef XP_PRELOAD_OPTIONS_SELECTION_H
+#define XP_PRELOAD_OPTIONS_SELECTION_H
+
+#include "preload/options/options.h"
+
+#define XP_SELECT_TRACE	    1u /* to be patched */
+#define XP_SELECT_BACKTRACE 2u
+#define XP_SELECT_TRIGGER   4u
+
+struct xp_selection;
+
+/* If false, every function is XP_SELECT_TRACE alone, and no selection need be made. */
+bool xp_selection_has_patterns(const struct xp_options *options);
+
+/* Runs @work on the stack that ends at @stack_top, as xp_cpu_call() does. */
+typedef void xp_stack_switch(void (*work)(void *), void *argument, void *stack_top);
+
+/* Keeps no pointer to @options. Return: NULL if out of memory. */
+struct xp_selection *xp_selection_create(const struct xp_options *options, xp_stack_switch *call);
+void xp_selection_destroy(struct xp_selection *selection);
+
+/*
+ * Return: XP_SELECT_* flags. A function that backtrace= or trigger= names is traced even if
+ * filter= leaves it out; exclude= always wins, and gives 0. @symbol is "" if there is none.
+ */
+unsigned xp_selection_classify(struct xp_selection *selection, const char *module_path,
+			       const char *symbol);
+
+/* The walk calls @visit for each function with sleds, passing @visitor on. */
+typedef void xp_function_visit(void *visitor, const char *module_path, const char *symbol);
+typedef void xp_function_walk(void *context, xp_function_visit *visit, void *visitor);
+
+/*
+ * Say which patterns have matched nothing so far, with their near misses, each pattern once.
+ * Walks only if there is such a pattern. @context goes to both @walk and @say.
+ */
+void xp_selection_warn_unmatched(struct xp_selection *selection, xp_function_walk *walk,
+				 xp_options_say *say, void *context);
+
+#endif

@@ -1,0 +1,150 @@
+#include "preload/recording/libunwind_loader.h"
+
+#include "patcher/sys.h"
+#include "preload/recording/unwinder.h"
+#include "preload/support/process.h"
+#include "preload/support/readable.h"
+#include "preload/support/symbols.h"
+
+#include <dlfcn.h>
+#include <errno.h>
+
+#define SONAME	      "libunwind.so.8"
+#define QUOTE(symbol) #symbol
+/* The header turns each name into this CPU's symbol. */
+#define FIND(symbol)	       ((__typeof__(symbol) *)xp_find_symbol_in(object, QUOTE_EXPANDED(symbol)))
+#define QUOTE_EXPANDED(symbol) QUOTE(symbol)
+#define PAUSE_PATIENCE	       10000
+
+typedef int access_memory(unw_addr_space_t, unw_word_t, unw_word_t *, int, void *);
+
+static struct xp_libunwind functions;
+static __typeof__(unw_flush_cache) *flush_cache;
+static access_memory *usual_access;
+static atomic_bool loaded, stale;
+static atomic_uint walkers;
+static atomic_uint paused_in_epoch;
+
+static XP_THREAD_LOCAL struct {
+	bool calling;
+	int saved_errno;
+	uintptr_t readable_page;
+} walk;
+
+/*
+ * libunwind tests an address by writing it to a pipe of its own, and closes that pipe's numbers if
+ * this fails: after a daemon has reused them, they are the program's files. So it gets no pipe
+ * while it works for us (see pipe2 in libc_calls.c), and this in place of its test.
+ */
+static int access_without_pipe(unw_addr_space_t space, unw_word_t address, unw_word_t *value,
+			       int write, void *argument)
+{
+	uintptr_t page = (uintptr_t)address & ~(uintptr_t)(xp_page_size() - 1);
+
+	if (!walk.calling)
+		return usual_access(space, address, value, write, argument);
+	if (write || !page)
+		return -UNW_EINVAL;
+
+	if (page != walk.readable_page || address - page > xp_page_size() - sizeof(*value)) {
+		if (xp_readable_size((const void *)address, sizeof(*value)) < sizeof(*value))
+			return -UNW_EINVAL;
+		walk.readable_page = page;
+	}
+	__builtin_memcpy(value, (const void *)address, sizeof(*value));
+	return 0;
+}
+
+static bool bind_functions(const struct link_map *object)
+{
+	__typeof__(unw_get_accessors) *get_accessors = FIND(unw_get_accessors);
+	const unw_addr_space_t *local = FIND(unw_local_addr_space);
+
+	functions = (struct xp_libunwind){ FIND(unw_init_local), FIND(unw_step), FIND(unw_get_reg),
+					   FIND(unw_get_proc_info_by_ip), NULL };
+	flush_cache = FIND(unw_flush_cache);
+	if (!get_accessors || !local || !flush_cache || !functions.init_local || !functions.step ||
+	    !functions.get_reg || !functions.get_proc_info)
+		return false;
+
+	/* The first call initialises the library. */
+	walk.calling = true;
+	functions.address_space = *local;
+
+	unw_accessors_t *accessors = get_accessors(functions.address_space);
+
+	walk.calling = false;
+	usual_access = accessors->access_mem;
+	__atomic_store_n(&accessors->access_mem, access_without_pipe, __ATOMIC_RELEASE);
+	return true;
+}
+
+bool xp_unwinder_load(void)
+{
+	static struct xp_lock lock;
+	struct link_map *object = NULL;
+
+	if (loaded)
+		return true;
+
+	void *handle = dlopen(SONAME, RTLD_NOW | RTLD_LOCAL);
+
+	if (!handle || dlinfo(handle, RTLD_DI_LINKMAP, (void *)&object)) {
+		dlerror(); /* the program must not find our error */
+		return false;
+	}
+	xp_lock(&lock);
+	loaded = loaded || bind_functions(object);
+	xp_unlock(&lock);
+	return loaded;
+}
+
+void xp_unwinder_forget_code(void)
+{
+	stale = true;
+}
+
+/* Walks are skipped and not delayed: one may be inside the malloc whose lock fork wants. */
+void xp_unwinder_pause(void)
+{
+	paused_in_epoch = xp_process_epoch();
+	for (unsigned i = 0; walkers && i < PAUSE_PATIENCE; i++)
+		xp_sys_sleep_ms(1);
+}
+
+void xp_unwinder_resume(void)
+{
+	if (paused_in_epoch != xp_process_epoch())
+		walkers = 0;
+	paused_in_epoch = 0;
+}
+
+bool xp_unwinder_is_calling(void)
+{
+	return walk.calling;
+}
+
+const struct xp_libunwind *xp_libunwind_begin(void)
+{
+	if (!loaded)
+		return NULL;
+
+	walkers++;
+	if (paused_in_epoch == xp_process_epoch()) {
+		walkers--;
+		return NULL;
+	}
+	walk.calling = true;
+	walk.saved_errno = errno;
+	walk.readable_page = 0;
+	if (atomic_exchange(&stale, false))
+		flush_cache(functions.address_space, 0, 0);
+	return &functions;
+}
+
+void xp_libunwind_end(void)
+{
+	errno = walk.saved_errno;
+	walk.calling = false;
+	walkers--;
+}

@@ -1,0 +1,25 @@
+/* libunwind, opened privately and only on demand: linked in, it would take over C++ unwinding. */
+#ifndef XP_PRELOAD_RECORDING_LIBUNWIND_LOADER_H
+#define XP_PRELOAD_RECORDING_LIBUNWIND_LOADER_H
+
+#include "trampolines/caller.h"
+
+#include <stdbool.h>
+
+struct xp_libunwind {
+	__typeof__(unw_init_local) *init_local;
+	__typeof__(unw_step) *step;
+	__typeof__(unw_get_reg) *get_reg;
+	/* By address, as the one that takes a cursor knows nothing of ARM's own tables. */
+	__typeof__(unw_get_proc_info_by_ip) *get_proc_info;
+	unw_addr_space_t address_space;
+};
+
+/*
+ * Bracket each walk. Context: inside the gate.
+ * Return: NULL, and then there is nothing to end, if it is not loaded or the process is forking.
+ */
+const struct xp_libunwind *xp_libunwind_begin(void);
+void xp_libunwind_end(void);
+
+#endif

@@ -1,0 +1,104 @@
+#include "preload/recording/open_frames.h"
+
+#include "patcher/sys.h"
+
+#include <string.h>
+
+#define FIRST_CAPACITY 128
+#define BELOW_STACK    (((uint64_t)1 << XP_STACK_SHIFT) - 1)
+
+const struct xp_open_frame *xp_open_frames_find(const struct xp_open_frames *open,
+						uint32_t function_id, uintptr_t stack)
+{
+	for (size_t i = open->depth; i-- && open->frames[i].stack <= stack;)
+		if (open->frames[i].stack == stack && open->frames[i].function_id == function_id)
+			return &open->frames[i];
+	return NULL;
+}
+
+void xp_open_frames_add_outer(struct xp_open_frames *open, size_t *added,
+			      const struct xp_open_frame *frame)
+{
+	if (open->depth + *added == open->capacity) {
+		size_t capacity = open->capacity ? 2 * open->capacity : FIRST_CAPACITY;
+		struct xp_open_frame *frames = xp_pages_resize(
+			open->frames, open->capacity * sizeof(*frames), capacity * sizeof(*frames));
+
+		if (!frames) {
+			open->unknown = true;
+			return;
+		}
+		open->frames = frames;
+		open->capacity = capacity;
+	}
+	open->frames[open->depth + (*added)++] = *frame;
+}
+
+void xp_open_frames_commit(struct xp_open_frames *open, size_t added, uintptr_t stack)
+{
+	size_t first = open->depth;
+
+	while (open->depth && open->frames[open->depth - 1].stack <= stack)
+		open->depth--;
+
+	for (size_t low = first, high = first + added; low + 1 < high; low++, high--) {
+		struct xp_open_frame outer = open->frames[high - 1];
+
+		open->frames[high - 1] = open->frames[low];
+		open->frames[low] = outer;
+	}
+	if (added)
+		memmove(&open->frames[open->depth], &open->frames[first],
+			added * sizeof(*open->frames));
+	open->depth = open->unknown ? 0 : open->depth + added;
+}
+
+/* Return: one past the last record above @bar, or @begin. This loop is all that most cost. */
+static const uint64_t *last_above(const uint64_t *begin, const uint64_t *end, uint64_t bar)
+{
+	while (end - begin >= 8) {
+		if (end[-1] > bar || end[-2] > bar || end[-3] > bar || end[-4] > bar ||
+		    end[-5] > bar || end[-6] > bar || end[-7] > bar || end[-8] > bar)
+			break;
+		end -= 8;
+	}
+	while (end > begin && end[-1] <= bar)
+		end--;
+	return end;
+}
+
+/*
+ * Any event closes the frames at or below its stack pointer. So, going backwards, an entry is
+ * still open only if it lies above every later record. The stack pointer is a record's top field,
+ * which makes that one comparison.
+ */
+void xp_open_frames_apply(struct xp_open_frames *open, const uint64_t *records, size_t count,
+			  uint64_t ticks_base, uintptr_t stack_base)
+{
+	if (open->unknown || stack_base >= open->stack.high ||
+	    (uint64_t)stack_base + XP_STACK_SPAN <= open->stack.low)
+		return;
+
+	const uint64_t *at = records + count;
+	uintptr_t highest = 0;
+	uint64_t bar = 0;
+	size_t added = 0;
+
+	while ((at = last_above(records, at, bar)) != records) {
+		uint64_t record = *--at;
+		uintptr_t stack = stack_base + xp_record_stack(record);
+
+		if (!xp_range_has(open->stack, stack) || xp_range_has(open->signal_stack, stack))
+			continue;
+
+		highest = stack;
+		bar = record | BELOW_STACK;
+		if (xp_word_kind(record) == XP_KIND_ENTRY) {
+			struct xp_open_frame frame = { xp_record_id(record), stack,
+						       ticks_base + xp_record_ticks(record) };
+
+			xp_open_frames_add_outer(open, &added, &frame);
+		}
+	}
+	xp_open_frames_commit(open, added, highest);
+}

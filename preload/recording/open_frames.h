@@ -1,0 +1,46 @@
+/*
+ * The calls that are open on a thread's own stack, worked out from its records when it takes the
+ * detour. They begin a forked child's trace, and let a reader start at any block.
+ */
+#ifndef XP_PRELOAD_RECORDING_OPEN_FRAMES_H
+#define XP_PRELOAD_RECORDING_OPEN_FRAMES_H
+
+#include "logfmt/record.h"
+
+#include <stddef.h>
+
+struct xp_range {
+	uintptr_t low;
+	uintptr_t high;
+};
+
+static inline bool xp_range_has(struct xp_range range, uintptr_t address)
+{
+	return address - range.low < range.high - range.low;
+}
+
+struct xp_open_frames {
+	struct xp_open_frame *frames; /* outermost first */
+	size_t depth;
+	size_t capacity;
+	struct xp_range stack;
+	struct xp_range signal_stack; /* may lie inside the other */
+	bool unknown;		      /* the list cannot be trusted, and stays empty */
+};
+
+/* Apply records, with no note among them, that count from these bases. */
+void xp_open_frames_apply(struct xp_open_frames *open, const uint64_t *records, size_t count,
+			  uint64_t ticks_base, uintptr_t stack_base);
+
+/* Return: the open call of this function at @stack, or NULL. */
+const struct xp_open_frame *xp_open_frames_find(const struct xp_open_frames *open,
+						uint32_t function_id, uintptr_t stack);
+
+/* Add a frame outside those added before. xp_open_frames_commit() ends a series of these. */
+void xp_open_frames_add_outer(struct xp_open_frames *open, size_t *added,
+			      const struct xp_open_frame *frame);
+
+/* Close the frames at or below @stack, then open the @added ones. */
+void xp_open_frames_commit(struct xp_open_frames *open, size_t added, uintptr_t stack);
+
+#endif

@@ -1,0 +1,303 @@
+#include "preload/recording/stream.h"
+
+#include "preload/modes/budget.h"
+#include "preload/recording/block.h"
+#include "preload/recording/clock.h"
+#include "preload/recording/stack_bounds.h"
+#include "preload/recording/stream_life.h"
+#include "preload/session.h"
+
+#include <string.h>
+
+#define BASE_WORDS  3
+#define PAUSE_WORDS 3
+#define FRAME_WORDS (sizeof(struct xp_open_frame) / sizeof(uint64_t))
+/* Checkpoints take at most this fraction of a stream, and this fraction of one block. */
+#define CHECKPOINT_SHARE       100
+#define CHECKPOINT_BLOCK_SHARE 8
+/* A thinned block is filled further if this fraction of it is free. */
+#define THINNED_ROOM 4
+
+static void hand_over(struct xp_thread *thread, size_t count)
+{
+	struct xp_stream *stream = &thread->stream;
+	const struct xp_sink *sink = xp_session_sink();
+	const uint64_t *words = stream->block->words + stream->used;
+
+	if (!stream->discarding && sink->consume)
+		sink->consume(thread, words, count);
+	else if (stream->discarding && sink->count_lost && xp_word_kind(*words) != XP_KIND_NOTE)
+		sink->count_lost(count);
+	stream->used += count;
+}
+
+static void take_records(struct xp_thread *thread, size_t count)
+{
+	struct xp_stream *stream = &thread->stream;
+
+	if (!stream->guest)
+		xp_open_frames_apply(&thread->open, stream->block->words + stream->used, count,
+				     stream->ticks_base, stream->stack_base);
+	xp_budget_count(stream->block->words + stream->used, count);
+	hand_over(thread, count);
+}
+
+/* The position may be stale, but records fill the block from its start without a gap. */
+static size_t find_end(const struct xp_stream *stream)
+{
+	size_t low = stream->used, high = stream->capacity;
+
+	while (low < high) {
+		size_t middle = low + (high - low) / 2;
+
+		if (xp_word_is_empty(
+			    __atomic_load_n(&stream->block->words[middle], __ATOMIC_ACQUIRE)))
+			high = middle;
+		else
+			low = middle + 1;
+	}
+	return low;
+}
+
+/* Another CPU's stores can arrive out of order, so its records are read one by one. */
+static size_t find_visible_end(const struct xp_stream *stream)
+{
+	size_t end = stream->used;
+
+	while (!xp_word_is_empty(__atomic_load_n(&stream->block->words[end], __ATOMIC_ACQUIRE)))
+		end++;
+	return end;
+}
+
+void xp_stream_catch_up(struct xp_thread *thread)
+{
+	struct xp_stream *stream = &thread->stream;
+
+	if (!stream->block)
+		return;
+
+	size_t end = thread == xp_self ? find_end(stream) : find_visible_end(stream);
+
+	if (end > stream->used)
+		take_records(thread, end - stream->used);
+}
+
+/* The head goes last: a reader of the live block sees the note whole or not at all. */
+static void put_note(struct xp_thread *self, enum xp_note_type type, uint32_t value,
+		     const void *payload, size_t size)
+{
+	uint64_t *head = self->stream.block->words + self->stream.used;
+	uint32_t words = 1 + (uint32_t)(xp_align8(size) / sizeof(*head));
+
+	self->stream.latest_ticks = self->now;
+	head[words] = 0;
+	head[1] = self->now;
+	if (payload)
+		memcpy(head + 2, payload, size);
+	__atomic_store_n(head, xp_note_make(type, words, value), __ATOMIC_RELEASE);
+	hand_over(self, 1 + words);
+}
+
+static void put_frames(struct xp_thread *self, enum xp_frames_reason reason, size_t first,
+		       size_t count, uint64_t omitted)
+{
+	uint64_t *head = self->stream.block->words + self->stream.used;
+	uint32_t words = (uint32_t)(2 + count * FRAME_WORDS);
+
+	head[1] = self->now;
+	head[2] = omitted;
+	if (count)
+		memcpy(head + 3, self->open.frames + first, count * sizeof(*self->open.frames));
+	__atomic_store_n(head, xp_note_make(XP_NOTE_FRAMES, words, reason), __ATOMIC_RELEASE);
+	hand_over(self, 1 + words);
+}
+
+static size_t frames_per_note(const struct xp_stream *stream)
+{
+	return stream->capacity / CHECKPOINT_BLOCK_SHARE / FRAME_WORDS;
+}
+
+static void put_checkpoint(struct xp_thread *self)
+{
+	struct xp_stream *stream = &self->stream;
+	size_t depth = self->open.depth, most = frames_per_note(stream);
+	bool is_cheap = depth <= most &&
+			depth * FRAME_WORDS * CHECKPOINT_SHARE <= stream->words_since_checkpoint;
+
+	if (self->open.unknown || !(is_cheap || xp_session_sink()->checkpoints_every_block))
+		return;
+
+	put_frames(self, XP_FRAMES_CHECKPOINT, 0, depth < most ? depth : most,
+		   depth < most ? 0 : depth - most);
+	stream->words_since_checkpoint = 0;
+}
+
+void xp_stream_count_as_pause(struct xp_thread *self)
+{
+	if (!self->stream.paused_at)
+		self->stream.paused_at = self->now;
+}
+
+static void turn_over(struct xp_thread *self, bool with_checkpoint)
+{
+	struct xp_stream *stream = &self->stream;
+
+	xp_stream_count_as_pause(self);
+	stream->words_since_checkpoint += stream->used;
+	stream->sequence++;
+	xp_stream_next_block(self);
+	if (with_checkpoint)
+		put_checkpoint(self);
+	if (stream->guest)
+		put_note(self, XP_NOTE_GUEST, stream->guest, NULL, 0);
+}
+
+static bool has_room(const struct xp_stream *stream, size_t words)
+{
+	return stream->used + words + BASE_WORDS + PAUSE_WORDS <= stream->capacity;
+}
+
+void xp_stream_make_room(struct xp_thread *self, size_t words)
+{
+	if (has_room(&self->stream, words))
+		return;
+
+	xp_stream_count_as_pause(self);
+	if (xp_thin_block(self) && !has_room(&self->stream, self->stream.capacity / THINNED_ROOM))
+		turn_over(self, true);
+	while (!has_room(&self->stream, words))
+		turn_over(self, true);
+}
+
+void xp_stream_note(struct xp_thread *self, enum xp_note_type type, uint32_t value,
+		    const void *payload, size_t size)
+{
+	size_t words = 2 + (size_t)xp_align8(size) / sizeof(uint64_t);
+
+	if (self->stream.used + words > self->stream.capacity)
+		xp_stream_make_room(self, words);
+	put_note(self, type, value, payload, size);
+}
+
+void xp_stream_note_inherited(struct xp_thread *self, bool may_be_more)
+{
+	/* Tells the reader that an exit without an entry is no error. */
+	if (may_be_more) {
+		xp_stream_make_room(self, 3);
+		put_frames(self, XP_FRAMES_INHERITED, 0, 0, 1);
+	}
+	for (size_t done = 0, count; done < self->open.depth; done += count) {
+		count = frames_per_note(&self->stream);
+		count = count < self->open.depth - done ? count : self->open.depth - done;
+		if (self->stream.used + 3 + count * FRAME_WORDS > self->stream.capacity)
+			turn_over(self, false);
+		put_frames(self, XP_FRAMES_INHERITED, done, count, 0);
+	}
+}
+
+/* So that the time spent writing a block is not blamed on the function that was running. */
+static void report_pause(struct xp_thread *self)
+{
+	uint64_t length = self->now - self->stream.paused_at;
+
+	if (self->stream.paused_at)
+		put_note(self, XP_NOTE_PAUSE, 0, &length, sizeof(length));
+	self->stream.paused_at = 0;
+}
+
+static void advance_to(struct xp_thread *self, uint64_t ticks)
+{
+	self->now = ticks > self->now ? ticks : self->now;
+}
+
+void xp_stream_record(struct xp_thread *self, const struct xp_sled_event *event)
+{
+	const struct xp_reading *reading = &event->reading;
+	const uint32_t word = event->word;
+	const uintptr_t stack = event->stack & ~(uintptr_t)(XP_STACK_UNIT - 1);
+	struct xp_stream *stream = &self->stream;
+	bool is_entry = xp_word_kind(word) == XP_KIND_ENTRY;
+
+	/* The detour's own time goes to the caller: an exit is timed before it, an entry after. */
+	self->now = reading->ticks > stream->latest_ticks ? reading->ticks : stream->latest_ticks;
+	/* A block's head says where the stack ends. */
+	if (xp_own_stack_follow_limit(&self->open.stack, stack)) {
+		xp_thin_block(self);
+		turn_over(self, true);
+	}
+	xp_stream_make_room(self, 1);
+	if (is_entry) {
+		advance_to(self, xp_clock_ticks());
+		report_pause(self);
+	}
+
+	if (!stream->stack_base || stack - stream->stack_base >= XP_STACK_SPAN ||
+	    self->now - stream->ticks_base >= XP_TICKS_SPAN ||
+	    reading->cpu_tag != stream->cpu_tag) {
+		uint64_t base = stack > XP_STACK_SPAN ? stack - XP_STACK_SPAN / 2 : XP_STACK_UNIT;
+
+		put_note(self, XP_NOTE_BASE, reading->cpu, &base, sizeof(base));
+		stream->ticks_base = self->now;
+		stream->stack_base = (uintptr_t)base;
+		stream->cpu_tag = reading->cpu_tag;
+	}
+
+	uint64_t record = xp_record_make(xp_word_kind(word), xp_record_id(word),
+					 (uint32_t)(self->now - stream->ticks_base),
+					 (uint32_t)(stack - stream->stack_base));
+
+	__atomic_store_n(&stream->block->words[stream->used], record, __ATOMIC_RELEASE);
+	take_records(self, 1);
+}
+
+void xp_stream_interrupt(struct xp_thread *self, uint32_t guest)
+{
+	struct xp_stream *stream = &self->stream;
+
+	if (self->window.cursor)
+		self->window.cursor->stack_base = 0;
+	if (self->forked)
+		xp_stream_leave_parent(self);
+	if (!self->handle)
+		xp_stream_meet_thread(self);
+
+	self->guest = guest;
+	self->now = xp_clock_ticks();
+	if (!stream->block)
+		return;
+
+	size_t seen = stream->used;
+
+	xp_stream_catch_up(self);
+	if (stream->used > seen)
+		stream->latest_ticks = stream->ticks_base +
+				       xp_record_ticks(stream->block->words[stream->used - 1]);
+	advance_to(self, stream->latest_ticks);
+}
+
+void xp_stream_resume(struct xp_thread *self)
+{
+	struct xp_stream *stream = &self->stream;
+	struct xp_cursor *cursor = self->window.cursor;
+
+	if (!stream->block)
+		return;
+
+	if (stream->paused_at && stream->used + PAUSE_WORDS <= stream->capacity) {
+		advance_to(self, xp_clock_ticks());
+		report_pause(self);
+	}
+	stream->latest_ticks = self->now;
+	if (self->unbuffered)
+		xp_stream_flush(self);
+	if (self->unbuffered || self->fork_patience || self->unwinding.ticks || stream->watched ||
+	    stream->lingering)
+		return;
+
+	cursor->position = (uint64_t)stream->block->generation << 32 |
+			   (uint32_t)((char *)&stream->block->words[stream->used] - (char *)cursor);
+	cursor->ticks_base = stream->ticks_base;
+	cursor->cpu_tag = stream->cpu_tag;
+	cursor->stack_base = stream->stack_base;
+	xp_cursor = cursor;
+}

@@ -1,0 +1,128 @@
+/*
+ * A thread's state, and the pool of them. One is never freed: when its thread has died it serves
+ * the next, with its window and its place in the file.
+ */
+#ifndef XP_PRELOAD_RECORDING_THREAD_H
+#define XP_PRELOAD_RECORDING_THREAD_H
+
+#include "preload/host/jumps.h"
+#include "preload/modes/pauses.h"
+#include "preload/modes/thinning.h"
+#include "preload/recording/open_frames.h"
+#include "preload/sink.h"
+#include "preload/support/lock.h"
+#include "trampolines/cpu.h"
+
+#include <bsd/sys/queue.h>
+#include <pthread.h>
+
+/* See modes/long_calls.h. */
+struct xp_awaited {
+	struct xp_range below;
+	uint32_t epoch;
+	uint32_t ignored;
+};
+
+/* What the thread has written in this session. All zero before its first event. */
+struct xp_stream {
+	uint32_t number;
+	uint64_t sequence;
+	struct xp_block *block;
+	size_t capacity; /* in words, without the last slot, which is never free */
+	size_t used;	 /* as far as the detour has seen; the hot path may be further */
+	uint64_t ticks_base;
+	uintptr_t stack_base; /* 0: the next record needs an XP_NOTE_BASE */
+	uint32_t cpu_tag;
+	uint64_t latest_ticks;
+	uint64_t paused_at; /* when an unreported turnover began, or 0 */
+	uint64_t words_since_checkpoint;
+	uint32_t guest; /* the vfork child that is recording, or 0 */
+	struct xp_awaited awaited;
+	uint32_t lingering; /* this many more events take the detour */
+	bool has_records;
+	bool discarding; /* the sink has failed: events are only counted */
+	bool watched;	 /* the sink wants each event at once, so all take the detour */
+};
+
+/* What xp_on_sled() was given, and when. */
+struct xp_sled_event {
+	uint32_t word;
+	uintptr_t stack;
+	uintptr_t argument;
+	const uintptr_t *frame;
+	struct xp_reading reading;
+};
+
+/* Memory for blocks, after a page for the cursor. It outlives streams. */
+struct xp_window {
+	struct xp_cursor *cursor;
+	char *base;
+	size_t size;
+};
+
+struct xp_thread {
+	/* Held by the owner inside the gate, and by others to flush or end its stream. */
+	struct xp_lock lock;
+	bool inside; /* the owner is inside the gate */
+	uint32_t epoch;
+	uint32_t tid; /* 0 while unused */
+	pthread_t handle;
+	char name[16];
+	uint64_t now; /* ticks, for what is being written */
+
+	const struct xp_sled_event *sled; /* the one being recorded, or NULL */
+
+	struct xp_stream stream;
+	struct xp_window window;
+	struct xp_open_frames open;
+	uint32_t generation;
+	struct xp_thinning thinning;
+	struct xp_pauses snapshot_pauses;
+	/* The sink's own. It lasts from thread to thread, and is zeroed between sessions. */
+	union {
+		uint64_t align;
+		char bytes[XP_SINK_STATE_SIZE];
+	} sink_state;
+
+	/* While a fork may be under way, every event asks which process it is in. */
+	uintptr_t fork_stack;
+	uint32_t guest; /* the vfork child that is inside the gate, or 0 */
+	unsigned fork_patience;
+	bool fork_noticed; /* the open calls were brought up to date for it */
+	bool lost_track;   /* calls may be open that are not in the list */
+	bool forked;	   /* rejoined in a child; the parent's stream and window are still here */
+	bool ending;	   /* on the list of threads that will soon be gone */
+	bool exec_pending; /* so another event means that the exec failed */
+	bool unbuffered;   /* the process is ending, so each event is flushed */
+
+	struct xp_thread *next; /* all threads; entries are only ever added, at the head */
+	TAILQ_ENTRY(xp_thread) link;
+
+	struct xp_unwinding unwinding;
+};
+
+/* NULL until the thread first passes the gate. Its private stack ends at this struct. */
+extern XP_THREAD_LOCAL struct xp_thread *xp_self;
+
+/*
+ * Give the caller its state, or, in a forked child, make the inherited one part of this process.
+ * Context: signals held; general registers only. Return: NULL if there is no memory.
+ */
+struct xp_thread *xp_thread_join(void);
+
+/* Call @visit on each thread's state, locked. Context: inside the gate or with signals held. */
+void xp_threads_visit(void (*visit)(struct xp_thread *thread, void *context), void *context);
+
+/* The list of all states, linked by next, for one who takes no lock. Context: inside the gate. */
+struct xp_thread *xp_threads_first(void);
+
+/* The caller is about to end. Context: inside the gate. */
+void xp_thread_mark_ending(struct xp_thread *self);
+
+/* Call @retire on dead threads, locked, and free them for reuse. Context: inside the gate. */
+void xp_threads_reap(void (*retire)(struct xp_thread *dead, bool surplus));
+
+/* In a forked child, the states of the parent's other threads, once; linked by next. */
+struct xp_thread *xp_threads_take_inherited(void);
+
+#endif

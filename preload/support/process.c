@@ -1,0 +1,68 @@
+#include "preload/support/process.h"
+
+#include "patcher/sys.h"
+
+#include <errno.h>
+#include <stdatomic.h>
+#include <sys/mman.h>
+
+#define NO_SUCH_ADVICE 0x7fff
+
+/* epoch << 32 | pid, in a page that a forked child finds zeroed. */
+static _Atomic uint64_t *identity;
+static atomic_uint last_epoch;
+static bool wiped_on_fork;
+
+int xp_process_init(void)
+{
+	identity = xp_pages_alloc(xp_page_size());
+	if (!identity)
+		return -ENOMEM;
+
+	/* Some emulators accept any advice and follow none. */
+	wiped_on_fork = XP_SYSCALL(SYS_madvise, identity, xp_page_size(), MADV_WIPEONFORK) == 0 &&
+			XP_SYSCALL(SYS_madvise, identity, xp_page_size(), NO_SUCH_ADVICE) != 0;
+	xp_process_epoch();
+	return 0;
+}
+
+static uint64_t current_identity(void)
+{
+	uint64_t current = *identity;
+
+	if (current)
+		return current;
+
+	uint64_t fresh = (uint64_t)++last_epoch << 32 | (uint32_t)XP_SYSCALL(SYS_getpid);
+
+	return atomic_compare_exchange_strong(identity, &current, fresh) ? fresh : current;
+}
+
+uint32_t xp_process_epoch(void)
+{
+	return (uint32_t)(current_identity() >> 32);
+}
+
+bool xp_process_is_forked(void)
+{
+	return xp_process_epoch() > 1;
+}
+
+uint32_t xp_process_id(void)
+{
+	return (uint32_t)current_identity();
+}
+
+uint32_t xp_process_guest_id(void)
+{
+	uint32_t pid = (uint32_t)XP_SYSCALL(SYS_getpid);
+
+	if (pid == xp_process_id())
+		return 0;
+	if (wiped_on_fork)
+		return pid;
+
+	/* Those emulators run vfork as fork. */
+	*identity = 0;
+	return 0;
+}

@@ -1,0 +1,13 @@
+/* Reading through a pointer that the program gave us and that may be garbage. Context: any. */
+#ifndef XP_PRELOAD_SUPPORT_READABLE_H
+#define XP_PRELOAD_SUPPORT_READABLE_H
+
+#include <stddef.h>
+
+/* Return: how many of the bytes, from the first on, can be read. */
+size_t xp_readable_size(const void *bytes, size_t size);
+
+/* Return: how many were copied. */
+size_t xp_copy_readable(void *to, const void *from, size_t size);
+
+#endif
