@@ -58,7 +58,7 @@ void xp_mappings_visit(uintptr_t start, uintptr_t end,
 		       void *context)
 {
 	/* Static, as the caller may be on a small stack; all use of the patcher is serialised. */
-	static char buffer[PATH_MAX + 2 * READ_SIZE];
+	static char buffer[PATH_MAX + 2 * READ_SIZE] XP_LARGE;
 	int fd = xp_sys_open("/proc/self/maps", O_RDONLY, 0);
 	size_t length = 0;
 

@@ -4,6 +4,7 @@
 #include "patcher/sys.h"
 
 #include <errno.h>
+#include <gnu/libc-version.h>
 #include <string.h>
 #include <sys/auxv.h>
 
@@ -251,13 +252,15 @@ static int find_map(struct xp_object *object, const struct xp_elf *image, struct
 	return -ENOEXEC;
 }
 
-/* The vDSO has no file to ask, and neither it nor the loader has sleds. */
+/* The vDSO has no file to ask, and neither it, the loader nor the C library has sleds. */
 static bool belongs_to_system(const struct xp_object *object, const struct xp_elf *image)
 {
 	uintptr_t vdso = getauxval(AT_SYSINFO_EHDR);
 
 	return (vdso && xp_elf_at_address(image, vdso - object->bias, 1, 0)) ||
-	       (object->bias && object->bias == getauxval(AT_BASE));
+	       (object->bias && object->bias == getauxval(AT_BASE)) ||
+	       (!object->is_executable &&
+		xp_elf_at_address(image, (uintptr_t)gnu_get_libc_version - object->bias, 1, 0));
 }
 
 static void describe(struct xp_object *object, const struct dl_phdr_info *info,

@@ -18,6 +18,9 @@ long xp_syscall6(long a, long b, long c, long d, long e, long f, long number);
 	xp_syscall6((long)(a), (long)(b), (long)(c), (long)(d), (long)(e), (long)(f), number)
 #define XP_SYSCALL(...) XP_SYSCALL_(__VA_ARGS__, 0, 0, 0, 0, 0, 0, 0)
 
+/* For a large static variable: kept apart, so that the small ones share a few pages. */
+#define XP_LARGE __attribute__((section(".bss.zz_large")))
+
 struct xp_stat {
 	uint64_t device;
 	uint64_t inode;

@@ -55,13 +55,13 @@ file(GLOB sources CONFIGURE_DEPENDS *.c control/*.c file/*.c host/*.c llvm/*.c l
 list(FILTER sources EXCLUDE REGEX "/(control/protocol|support/text)\\.c$")
 add_library(xray_preload SHARED exports.map ${sources})
 target_link_libraries(xray_preload PRIVATE xp_trampolines xp_patcher xp_selection xp_control_protocol
-                      xp_llvm_encode xp_machine)
+                      xp_llvm_encode xp_machine xp_words)
 # On Arm the stack protector's guard would make the loader a second dependency.
 target_compile_options(xray_preload PRIVATE -fno-stack-protector -U_FORTIFY_SOURCE)
 target_link_options(xray_preload PRIVATE -static-libgcc
   "LINKER:--version-script=${CMAKE_CURRENT_BINARY_DIR}/exports.map"
   "LINKER:--gc-sections,--as-needed,-z,now,-z,nodelete,-z,defs,-z,noexecstack"
-  # One mapping in place of three shortens the start of every process.
-  "LINKER:-z,noseparate-code")
+  # Fewer mappings and fewer pages (see XP_LARGE) shorten the start of every process.
+  "LINKER:-z,noseparate-code,--sort-section=name")
 set_target_properties(xray_preload PROPERTIES SOVERSION ${PROJECT_VERSION_MAJOR}
                       LINK_DEPENDS "${CMAKE_CURRENT_BINARY_DIR}/exports.map")

@@ -41,7 +41,7 @@ static struct {
 } session;
 
 static const struct xp_sink *_Atomic sink = &no_sink;
-static struct xp_options copied_options;
+static struct xp_options copied_options XP_LARGE;
 
 bool xp_session_is_running(void)
 {

@@ -1,5 +1,6 @@
 #include "preload/start.h"
 
+#include "patcher/sys.h"
 #include "preload/control/control.h"
 #include "preload/control/steering.h"
 #include "preload/llvm_api/premain.h"
@@ -32,7 +33,7 @@ static const char *variable(const char *name)
 
 static void act_on(const char *defaults, const char *text)
 {
-	static struct xp_options options;
+	static struct xp_options options XP_LARGE;
 
 	if (!xp_options_load(&options, defaults, getauxval(AT_SECURE) ? NULL : environ, xp_say_line,
 			     NULL))

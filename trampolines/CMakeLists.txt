@@ -3,8 +3,10 @@ add_library(xp_trampolines OBJECT
 if(XP_CPU STREQUAL "x86_64")
   # Between a sled and xp_cpu_call the program's vector registers are still unsaved.
   set(XP_GENERAL_REGISTERS -mgeneral-regs-only)
+  add_library(xp_words STATIC words.c x86_64/wide.c)
 else()
   target_sources(xp_trampolines PRIVATE no_stepping.c)
+  add_library(xp_words STATIC words.c no_wide.c)
 endif()
 set(XP_GENERAL_REGISTERS ${XP_GENERAL_REGISTERS} PARENT_SCOPE)
 target_compile_options(xp_trampolines PRIVATE "$<$<COMPILE_LANGUAGE:C>:${XP_GENERAL_REGISTERS}>")

@@ -22,7 +22,7 @@
 #define ALIGNED_SIZE_MIN (128u << 10)
 /* Disk blocks are claimed ahead by this fraction of the file, within these bounds. */
 #define CLAIM_SHARE 16
-#define CLAIM_MIN   (1u << 20)
+#define CLAIM_MIN   (2u << 20)
 #define CLAIM_MAX   (8u << 20)
 
 static struct {
@@ -154,8 +154,8 @@ static void claim_ahead(int fd, uint64_t offset)
 {
 	uint64_t claimed = output.claimed, size = offset / CLAIM_SHARE;
 
-	size = size < CLAIM_MAX ? size : CLAIM_MAX;
-	if (offset >= claimed && size >= CLAIM_MIN && xp_output_has_room(size) &&
+	size = size < CLAIM_MIN ? CLAIM_MIN : size < CLAIM_MAX ? size : CLAIM_MAX;
+	if (offset >= claimed && offset >= CLAIM_MIN && xp_output_has_room(size) &&
 	    atomic_compare_exchange_strong(&output.claimed, &claimed, offset + size))
 		xp_sys_fallocate(fd, FALLOC_FL_KEEP_SIZE, offset, size);
 }

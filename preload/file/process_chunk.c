@@ -15,7 +15,7 @@ const struct xp_process_chunk *xp_process_chunk(void)
 	static struct {
 		_Alignas(8) struct xp_process_chunk head;
 		char text[COMMAND_MAX + OPTIONS_MAX + sizeof(uint64_t)];
-	} chunk;
+	} chunk XP_LARGE;
 	long length = xp_sys_read_file("/proc/self/cmdline", chunk.text, COMMAND_MAX);
 
 	if (length <= 0) {

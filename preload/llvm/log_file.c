@@ -1,5 +1,6 @@
 #include "preload/llvm/log_file.h"
 
+#include "patcher/sys.h"
 #include "preload/file/descriptor.h"
 #include "preload/file/storage.h"
 #include "preload/recording/clock.h"
@@ -24,7 +25,7 @@ static struct {
 	uint64_t max_size;
 	uint32_t epoch;
 	char stem[PATH_MAX - SUFFIX_LENGTH];
-} file;
+} file XP_LARGE;
 
 void xp_log_file_close(void)
 {

@@ -1,5 +1,6 @@
 #include "preload/llvm_api/builtin_modes.h"
 
+#include "patcher/sys.h"
 #include "preload/llvm/modes.h"
 #include "preload/llvm_api/objects.h"
 #include "preload/options/table.h"
@@ -75,7 +76,7 @@ static bool configure(struct xp_options *options, enum xp_llvm_mode mode, const 
 
 static enum xp_log_state start(enum xp_llvm_mode mode, const char *config)
 {
-	static struct xp_options options;
+	static struct xp_options options XP_LARGE;
 
 	builtin.due = XP_LLVM_MODE_NONE;
 	if (!configure(&options, mode, config))

@@ -1,4 +1,5 @@
 /* Numbers for typed events. As in LLVM, a name is known by its address and not by its text. */
+#include "patcher/sys.h"
 #include "preload/llvm_api/abi.h"
 #include "preload/support/say.h"
 
@@ -7,7 +8,7 @@
 #define TYPES_MAX (UINT16_MAX + 1)
 
 /* Inverted, so that NULL is a name too and 0 a free slot. Only the pages in use cost memory. */
-static atomic_uintptr_t names[TYPES_MAX];
+static atomic_uintptr_t names[TYPES_MAX] XP_LARGE;
 
 uint16_t __xray_register_event_type(const char *name)
 {

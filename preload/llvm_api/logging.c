@@ -1,5 +1,6 @@
 #include "preload/llvm_api/logging.h"
 
+#include "patcher/sys.h"
 #include "preload/llvm_api/builtin_modes.h"
 #include "preload/llvm_api/handlers.h"
 #include "preload/llvm_api/objects.h"
@@ -25,7 +26,7 @@ static struct {
 	struct mode current;
 	unsigned count;
 	struct mode modes[MODES_MAX];
-} logging;
+} logging XP_LARGE;
 
 static xp_log_iterator *_Atomic own_iterator;
 

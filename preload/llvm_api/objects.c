@@ -1,6 +1,7 @@
 #include "preload/llvm_api/objects.h"
 
 #include "logfmt/llvm/encode.h"
+#include "patcher/sys.h"
 #include "preload/objects/loaded.h"
 #include "preload/session.h"
 #include "preload/start.h"
@@ -18,7 +19,7 @@ struct api_object {
 	atomic_bool is_unloaded;
 };
 
-static struct api_object objects[XP_LLVM_OBJECTS];
+static struct api_object objects[XP_LLVM_OBJECTS] XP_LARGE;
 /* The loader's lock orders registrations, and the session lock the rest. */
 static atomic_uint registered = 1;
 static atomic_uint examined;

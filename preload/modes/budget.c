@@ -71,7 +71,7 @@ static struct {
 	struct instant since;
 	struct xp_census census;
 	uint32_t doomed[XP_CENSUS_FUNCTIONS]; /* chosen, and not yet muted */
-} budget;
+} budget XP_LARGE;
 
 static int64_t share_of(uint64_t ns)
 {

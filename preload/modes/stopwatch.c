@@ -1,4 +1,5 @@
 #include "preload/modes/stopwatch.h"
+#include "patcher/sys.h"
 
 /* A slot is one word, so that no lock is needed: a tag above the entry time, which is coarsened. */
 #define TIME_BITS  44
@@ -12,7 +13,7 @@ struct place {
 	uint64_t tag;
 };
 
-static _Alignas(WAYS * sizeof(uint64_t)) uint64_t table[1 << SET_BITS][WAYS];
+static _Alignas(WAYS * sizeof(uint64_t)) uint64_t table[1 << SET_BITS][WAYS] XP_LARGE;
 static uint64_t limit_ticks;
 
 void xp_stopwatch_set_limit(uint64_t ticks)

@@ -2,6 +2,7 @@
 
 #include "patcher/sys.h"
 #include "preload/support/process.h"
+#include "trampolines/words.h"
 
 #include <errno.h>
 #include <string.h>
@@ -53,18 +54,6 @@ void xp_block_retire(struct xp_block *block)
 	atomic_thread_fence(memory_order_release);
 }
 
-static void fill(uint64_t *words, size_t count, uint64_t value)
-{
-	typedef uint64_t __attribute__((vector_size(64), aligned(8), may_alias)) line;
-	const size_t per_line = sizeof(line) / sizeof(*words);
-	size_t done = 0;
-
-	for (; count - done >= per_line; done += per_line)
-		*(line *)&words[done] = (line){ 0 } + value;
-	while (done < count)
-		words[done++] = value;
-}
-
 void xp_block_start(struct xp_thread *thread, struct xp_block *block, size_t size, size_t kept)
 {
 	struct xp_stream *stream = &thread->stream;
@@ -79,7 +68,8 @@ void xp_block_start(struct xp_thread *thread, struct xp_block *block, size_t siz
 	stream->stack_base = 0;
 
 	xp_block_retire(block);
-	fill(block->words + kept, stream->capacity - kept, (uint64_t)thread->generation << 32);
+	xp_fill_words(block->words + kept, stream->capacity - kept,
+		      (uint64_t)thread->generation << 32);
 	block->words[stream->capacity] = 0;
 	*block = (struct xp_block){
 		.chunk = xp_chunk_make(XP_CHUNK_LIVE, (uint32_t)size),

@@ -1,5 +1,6 @@
 #include "preload/recording/gate.h"
 
+#include "patcher/sys.h"
 #include "preload/recording/stream.h"
 #include "preload/support/process.h"
 #include "preload/support/signals.h"
@@ -62,7 +63,7 @@ bool xp_enter(xp_gated *work, void *argument)
 
 void xp_enter_without_state(void (*work)(void *unused))
 {
-	static _Alignas(16) char stack[SPARE_STACK_SIZE];
+	static _Alignas(16) char stack[SPARE_STACK_SIZE] XP_LARGE;
 	static struct xp_lock lock;
 	struct xp_signal_hold hold;
 

@@ -1,6 +1,7 @@
 #include "preload/recording/open_frames.h"
 
 #include "patcher/sys.h"
+#include "trampolines/words.h"
 
 #include <string.h>
 
@@ -53,20 +54,6 @@ void xp_open_frames_commit(struct xp_open_frames *open, size_t added, uintptr_t 
 	open->depth = open->unknown ? 0 : open->depth + added;
 }
 
-/* Return: one past the last record above @bar, or @begin. This loop is all that most cost. */
-static const uint64_t *last_above(const uint64_t *begin, const uint64_t *end, uint64_t bar)
-{
-	while (end - begin >= 8) {
-		if (end[-1] > bar || end[-2] > bar || end[-3] > bar || end[-4] > bar ||
-		    end[-5] > bar || end[-6] > bar || end[-7] > bar || end[-8] > bar)
-			break;
-		end -= 8;
-	}
-	while (end > begin && end[-1] <= bar)
-		end--;
-	return end;
-}
-
 /*
  * Any event closes the frames at or below its stack pointer. So, going backwards, an entry is
  * still open only if it lies above every later record. The stack pointer is a record's top field,
@@ -84,7 +71,7 @@ void xp_open_frames_apply(struct xp_open_frames *open, const uint64_t *records, 
 	uint64_t bar = 0;
 	size_t added = 0;
 
-	while ((at = last_above(records, at, bar)) != records) {
+	while ((at = xp_last_above(records, at, bar)) != records) {
 		uint64_t record = *--at;
 		uintptr_t stack = stack_base + xp_record_stack(record);
 

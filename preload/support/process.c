@@ -13,6 +13,11 @@ static _Atomic uint64_t *identity;
 static atomic_uint last_epoch;
 static bool wiped_on_fork;
 
+static uint64_t new_identity(void)
+{
+	return (uint64_t)++last_epoch << 32 | (uint32_t)XP_SYSCALL(SYS_getpid);
+}
+
 int xp_process_init(void)
 {
 	identity = xp_pages_alloc(xp_page_size());
@@ -22,7 +27,7 @@ int xp_process_init(void)
 	/* Some emulators accept any advice and follow none. */
 	wiped_on_fork = XP_SYSCALL(SYS_madvise, identity, xp_page_size(), MADV_WIPEONFORK) == 0 &&
 			XP_SYSCALL(SYS_madvise, identity, xp_page_size(), NO_SUCH_ADVICE) != 0;
-	xp_process_epoch();
+	*identity = new_identity();
 	return 0;
 }
 
@@ -33,7 +38,7 @@ static uint64_t current_identity(void)
 	if (current)
 		return current;
 
-	uint64_t fresh = (uint64_t)++last_epoch << 32 | (uint32_t)XP_SYSCALL(SYS_getpid);
+	uint64_t fresh = new_identity();
 
 	return atomic_compare_exchange_strong(identity, &current, fresh) ? fresh : current;
 }

@@ -37,6 +37,7 @@ xp_unit_test(short_calls xp_machine)
 target_sources(short_calls_test PRIVATE ../../preload/modes/short_calls.c)
 xp_unit_test(units xp_syntax)
 xp_unit_test(text xp_text)
+xp_unit_test(words xp_words)
 
 add_library(xp_trace_kit STATIC trace_kit.c random_run.c)
 target_link_libraries(xp_trace_kit PUBLIC xp_logfmt PkgConfig::CHECK)

@@ -1,6 +1,7 @@
 #include "trampolines/cpu.h"
 
 #include "patcher/sys.h"
+#include "trampolines/words.h"
 
 #include <cpuid.h>
 #include <elf.h>
@@ -65,6 +66,7 @@ void xp_cpu_init(void)
 	struct cpuid part = cpuid(0xd, last);
 
 	xp_xsave_size = part.ebx ? part.ebx + part.eax - XSAVE_LEGACY_SIZE : XSAVE_HEADER_SIZE;
+	xp_words_go_wide = enabled & 1u << XSAVE_AVX && cpuid(7, 0).ebx & bit_AVX2;
 	xp_tells_state_in_use = enabled & 1u << XSAVE_AVX && cpuid(0xd, 1).eax & HAS_XGETBV_1;
 }
 
