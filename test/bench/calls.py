@@ -69,10 +69,14 @@ def report(results: Race, less_untraced: bool) -> None:
     def median(name: str, two: bool) -> float:
         return statistics.median(cost(name, two))
 
-    print_head("ns per call", "One thread", "Two threads", "Against two RDTSCP")
+    def best(name: str) -> float:
+        return min(cost(name))
+
+    print_head("ns per call", "One thread", "Two threads", "Against two RDTSCP", "Best round")
     for name in (RDTSCP, RDTSC, *TRACERS):
         times = [figure(partial(median, name, two))[1] for two in (False, True)]
-        print_row(name, *times, figure(ratio(name, RDTSCP), "x")[1])
+        against = figure(ratio(name, RDTSCP), "x")[1]
+        print_row(name, *times, against, figure(partial(best, name))[1])
 
     goals = Goals()
     goals.row("Streaming, against two RDTSCP", ratio(STREAM, RDTSCP), at_most=1.3)
