@@ -1,7 +1,7 @@
 /*
  * "stress SEED STEPS PLUGIN": threads take random steps among calls, exceptions, signals, forks,
- * short threads and plugin loads, while a timer interrupts them. Each plugin load patches code
- * while the others run. Prints how often each function was called, by the program's own count.
+ * short threads, plugin loads and repatching, while a timer interrupts them.
+ * Prints how often each function was called, by the program's own count.
  */
 #include "case.h"
 
@@ -23,7 +23,8 @@
 
 enum {
 	FUNCTIONS(ENUMERATE) FUNCTION_COUNT,
-	THREADS = 3
+	THREADS = 3,
+	PATCHING_FAILED = 3
 };
 
 static std::atomic<unsigned> *counts; /* shared with the children */
@@ -108,6 +109,17 @@ UNTRACED FN void run_visitor()
 	pthread_rwlock_unlock(&no_fork);
 }
 
+/* LLVM's API switches every sled to the detour and back, and recording goes on through both. */
+UNTRACED FN void run_repatch(bool on)
+{
+	pthread_rwlock_rdlock(&no_fork);
+
+	void *function = dlsym(RTLD_DEFAULT, on ? "__xray_patch" : "__xray_unpatch");
+
+	failures += !function || reinterpret_cast<int (*)()>(function)() == PATCHING_FAILED;
+	pthread_rwlock_unlock(&no_fork);
+}
+
 UNTRACED FN void run_jump()
 {
 	jmp_buf target;
@@ -133,6 +145,8 @@ FN void descend(int depth, int choice) /* NOLINT(misc-no-recursion) */
 		run_jump();
 	else if (choice < 40)
 		raise(SIGUSR1);
+	else if (choice < 46)
+		run_repatch(choice == 40);
 	else
 		for (int i = 0; i < choice * 4; i++)
 			leaf();
