@@ -17,6 +17,7 @@ struct selection {
 	struct xp_reader *reader;
 	bool ring;
 	bool running; /* or killed: the file does not say which */
+	bool is_first_attempt;
 	struct xp_buffer buffer;
 
 	bool overtaken;
@@ -167,7 +168,8 @@ static uint32_t select_prefix(struct selection *selection, struct xp_block_ref *
 			return i;
 		}
 		if (!freeze(selection, &blocks[i])) {
-			selection->overtaken |= !i;
+			/* It is at the file's end by now, with calls from before the read began. */
+			selection->overtaken |= !i || selection->is_first_attempt;
 			return i;
 		}
 	}
@@ -259,6 +261,7 @@ int xp_streams_find(struct xp_reader *reader, struct xp_scan *scan)
 			.reader = reader,
 			.ring = file->header.mode == XP_MODE_RING ||
 				file->header.status.ending == XP_ENDING_SNAPSHOT,
+			.is_first_attempt = attempt == 1,
 			.running = file->header.status.ending == XP_ENDING_NONE,
 		};
 		select_blocks(&selection, member);
