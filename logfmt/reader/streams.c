@@ -17,7 +17,8 @@ struct selection {
 	struct xp_reader *reader;
 	bool ring;
 	bool running; /* or killed: the file does not say which */
-	bool is_first_attempt;
+	/* Blocks that began by then may hold calls that were complete before the read. */
+	uint64_t wanted_ticks;
 	struct xp_buffer buffer;
 
 	bool overtaken;
@@ -168,8 +169,9 @@ static uint32_t select_prefix(struct selection *selection, struct xp_block_ref *
 			return i;
 		}
 		if (!freeze(selection, &blocks[i])) {
-			/* It is at the file's end by now, with calls from before the read began. */
-			selection->overtaken |= !i || selection->is_first_attempt;
+			/* Its copy is at the file's end by now. */
+			selection->overtaken |=
+				!i || blocks[i].start_ticks <= selection->wanted_ticks;
 			return i;
 		}
 	}
@@ -239,12 +241,22 @@ static void warn_of_losses(const struct selection *selection, const struct xp_sc
 	reader->members[scan->file].truncated = reader->members[scan->file].warned;
 }
 
+static uint64_t latest_start(const struct xp_member *member)
+{
+	uint64_t latest = 0;
+
+	for (uint32_t i = 0; i < member->block_count; i++)
+		if (member->blocks[i].start_ticks > latest)
+			latest = member->blocks[i].start_ticks;
+	return latest;
+}
+
 int xp_streams_find(struct xp_reader *reader, struct xp_scan *scan)
 {
 	struct xp_trace_file *file = &reader->trace.files[scan->file];
 	struct xp_member *member = &reader->members[scan->file];
 	const struct xp_scan start = *scan;
-	struct selection selection;
+	struct selection selection = { 0 };
 
 	for (unsigned attempt = 1;; attempt++) {
 		*scan = start;
@@ -261,7 +273,8 @@ int xp_streams_find(struct xp_reader *reader, struct xp_scan *scan)
 			.reader = reader,
 			.ring = file->header.mode == XP_MODE_RING ||
 				file->header.status.ending == XP_ENDING_SNAPSHOT,
-			.is_first_attempt = attempt == 1,
+			.wanted_ticks =
+				attempt == 1 ? latest_start(member) : selection.wanted_ticks,
 			.running = file->header.status.ending == XP_ENDING_NONE,
 		};
 		select_blocks(&selection, member);

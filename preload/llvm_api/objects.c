@@ -64,8 +64,10 @@ static void examine(uint32_t number)
 	struct api_object *object = &objects[number];
 	const struct xp_object *loaded;
 
-	if (!object->is_unloaded)
-		object->module = xp_loaded_find((uintptr_t)object->map, &loaded);
+	if (object->is_unloaded)
+		return;
+
+	object->module = xp_loaded_find((uintptr_t)object->map, &loaded);
 	if (!object->module)
 		return;
 

@@ -11,9 +11,12 @@
 const struct xp_open_frame *xp_open_frames_find(const struct xp_open_frames *open,
 						uint32_t function_id, uintptr_t stack)
 {
-	for (size_t i = open->depth; i-- && open->frames[i].stack <= stack;)
-		if (open->frames[i].stack == stack && open->frames[i].function_id == function_id)
-			return &open->frames[i];
+	for (size_t depth = open->depth; depth && open->frames[depth - 1].stack <= stack; depth--) {
+		const struct xp_open_frame *frame = &open->frames[depth - 1];
+
+		if (frame->stack == stack && frame->function_id == function_id)
+			return frame;
+	}
 	return NULL;
 }
 

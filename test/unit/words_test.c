@@ -34,7 +34,7 @@ START_TEST(finds_the_last_word_above_the_bar)
 
 	choose_width(_i);
 	for (size_t i = 0; i < COUNT; i++)
-		words[i] = i & 1 ? BAR : i << 48 | UINT32_MAX;
+		words[i] = i & 1 ? BAR : (uint64_t)i << 48 | UINT32_MAX;
 	ck_assert_ptr_eq(xp_last_above(words, words + COUNT, BAR), words);
 
 	for (size_t i = 0; i < COUNT; i++) {
