@@ -37,8 +37,8 @@ void xp_warn_of_gaps(const struct xp_trace *trace)
 			xp_warn("%s: recording stopped early because %s", file->path,
 				xp_fault_words(status->fault).cause);
 		else if (status->ending == XP_ENDING_NONE && !file->origin)
-			xp_inform("%s has no orderly end: the program crashed, was killed, called "
-				  "_exit or exec, or still runs",
+			xp_inform("%s has no orderly end: the program crashed, was killed, or "
+				  "still runs",
 				  file->path);
 	}
 	if (trace->lost_events)

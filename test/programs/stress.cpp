@@ -39,11 +39,21 @@ FN void leaf()
 	COUNT(leaf);
 }
 
-FN void in_signal(int)
+/* Not periodic: under emulation a handler can outlast the period, and then nothing else runs. */
+UNTRACED FN void arm_timer()
+{
+	const itimerval soon = { { 0, 0 }, { 0, 300 } };
+
+	setitimer(ITIMER_REAL, &soon, nullptr);
+}
+
+FN void in_signal(int signal)
 {
 	COUNT(in_signal);
 	for (int i = 0; i < 30; i++)
 		leaf();
+	if (signal == SIGALRM)
+		arm_timer();
 }
 
 FN void thrower(int value)
@@ -171,7 +181,6 @@ UNTRACED FN void *take_steps(void *seed)
 UNTRACED int main(int argc, char **argv)
 {
 	struct sigaction action = {};
-	const itimerval often = { { 0, 500 }, { 0, 500 } };
 	pthread_t threads[THREADS];
 	unsigned seeds[THREADS];
 	sigset_t all;
@@ -186,7 +195,7 @@ UNTRACED int main(int argc, char **argv)
 	action.sa_flags = SA_RESTART;
 	sigaction(SIGUSR1, &action, nullptr);
 	sigaction(SIGALRM, &action, nullptr);
-	setitimer(ITIMER_REAL, &often, nullptr);
+	arm_timer();
 
 	for (unsigned i = 0; i < THREADS; i++) {
 		seeds[i] = static_cast<unsigned>(strtoul(argv[1], nullptr, 10)) * THREADS + i;
