@@ -13,7 +13,7 @@
 
 #include <cet.h>
 
-/* Leaves the ticks in %rdx and the cursor in %rsi. */
+/* Leaves the ticks as the sum of %rax and %rdx, and the cursor in %rsi. */
 .macro READ_CLOCK clock, detour
 	.ifc \clock, precise
 	rdtscp
@@ -27,9 +27,9 @@
 	call	read_monotonic
 	lea	32(%rsp), %rsp
 	.cfi_adjust_cfa_offset -32
+	xor	%eax, %eax
 	.else
 	shl	$32, %rdx
-	or	%rax, %rdx
 	.endif
 	mov	xp_cursor@gottpoff(%rip), %rsi
 	mov	%fs:(%rsi), %rsi
@@ -54,20 +54,23 @@
 	testb	$XP_WORD_DETOUR >> 24, \word + 3(%rsp)
 	jnz	\detour
 	READ_CLOCK \clock, \detour
-	mov	XP_CURSOR_POSITION(%rsi), %rax
+	mov	XP_CURSOR_POSITION(%rsi), %rcx
 
-	lea	\word + 8(%rsp), %rcx
-	sub	XP_CURSOR_STACK(%rsi), %rcx
-	test	$~XP_STACK_MASK, %rcx
+	/* The next RDTSCP waits for every step from this clock read to the swap, so they are few. */
+	sub	XP_CURSOR_TICKS(%rsi), %rax
+	add	%rax, %rdx
+	lea	\word + 8(%rsp), %rax
+	sub	XP_CURSOR_STACK(%rsi), %rax
+	test	$~XP_STACK_MASK, %rax
 	jnz	\detour
-	shl	$XP_STACK_SHIFT - 2, %rcx
-	or	\word(%rsp), %rcx
-	sub	XP_CURSOR_TICKS(%rsi), %rdx
+	shl	$XP_STACK_SHIFT - 2, %rax
+	or	\word(%rsp), %rax
 	cmp	$XP_TICKS_SPAN, %rdx
 	jae	\detour
 	shl	$XP_TICKS_SHIFT, %rdx
-	or	%rcx, %rdx
+	or	%rax, %rdx
 
+	mov	%rcx, %rax
 	mov	%eax, %ecx
 	xor	%rcx, %rax
 	/* No lock prefix: only this thread's own signal handlers compete. */
