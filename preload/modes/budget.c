@@ -196,6 +196,7 @@ static void choose(const struct xp_thread *self, const struct bill *bill)
 	struct xp_census_aim aim = {
 		.events = larger(counted, kept) - kept,
 		.event_cost_ps = budget.event_cost_ps * 100 / REAL_COST_PERCENT,
+		.paying_ps = budget.event_cost_ps * 1000000 / budget.ppm * 100 / AIM_PERCENT,
 		.ps_per_tick = xp_clock_ns_per_tick() * 1000 >> XP_RATE_SHIFT,
 		.standing = standing,
 	};

@@ -7,25 +7,27 @@
 
 /* Further functions go uncounted until the census is cleared. */
 #define XP_CENSUS_FUNCTIONS 2048
+#define XP_CENSUS_OUTLIERS  4
 
 struct xp_census_row {
 	uint32_t function_id;
-	uint32_t calls;	       /* those that began and ended within one run of records */
-	uint64_t ticks;	       /* their total time */
-	uint32_t longest;      /* left out of their mean, as the thread may have been preempted */
-	uint64_t inner_events; /* the events whose cost is part of that time */
-	uint64_t open_ps;      /* for how long a call that spans such runs has been open */
+	uint32_t calls; /* those that began and ended within one run of records */
+	uint64_t ticks; /* their total time */
+	uint32_t longest[XP_CENSUS_OUTLIERS]; /* descending; the thread may have been preempted */
+	uint64_t inner_events;		      /* the events whose cost is part of that time */
+	uint64_t open_ps; /* for how long a call that spans such runs has been open */
 };
 
 /* All zero is empty. */
 struct xp_census {
 	uint64_t events;
+	uint64_t ticks; /* from the first record of each run to its last */
 	uint32_t count;
 	struct xp_census_row rows[XP_CENSUS_FUNCTIONS];
 	uint16_t index[2 * XP_CENSUS_FUNCTIONS]; /* a hash table of row numbers + 1 */
 };
 
-/* Count a run of records that share their bases. */
+/* Count a run of one or more records that share their bases. */
 void xp_census_count(struct xp_census *census, const uint64_t *records, size_t count);
 /* A call of this function is still open, and has taken that much of the census's time. */
 void xp_census_note_open(struct xp_census *census, uint32_t function_id, uint64_t ps);
@@ -40,6 +42,7 @@ enum xp_census_standing {
 struct xp_census_aim {
 	uint64_t events; /* how many of those counted should go */
 	uint64_t event_cost_ps;
+	uint64_t paying_ps; /* how much of the program's own time pays for one event */
 	uint64_t ps_per_tick;
 	enum xp_census_standing (*standing)(uint32_t function_id);
 };

@@ -257,10 +257,15 @@ UNTRACED static void restarts(void)
 	}
 }
 
+static pthread_barrier_t between_batches;
+
+/* While one thread is stopped in the middle of muting, the other makes one batch at most. */
 FN void *two_phases(void *unused)
 {
-	for (int i = 0; i < 20; i++)
+	for (int i = 0; i < 20; i++) {
+		pthread_barrier_wait(&between_batches);
 		batch(first, i < 10 ? tiny : later_tiny);
+	}
 	return unused;
 }
 
@@ -268,6 +273,7 @@ UNTRACED static void changes_phase(void)
 {
 	pthread_t other = 0;
 
+	pthread_barrier_init(&between_batches, NULL, second ? 2 : 1);
 	if (second)
 		pthread_create(&other, NULL, two_phases, NULL);
 	two_phases(NULL);
@@ -285,10 +291,13 @@ UNTRACED static void uses_plugin(void)
 	}
 }
 
+/* Clock reads, so that the work stands in the same ratio to an event's cost on any machine. */
 UNTRACED static void compute(unsigned steps)
 {
+	struct timespec now;
+
 	while (steps--)
-		__asm__ volatile("");
+		clock_gettime(CLOCK_MONOTONIC, &now);
 }
 
 /* Like an interpreter: one long call, with @calls short ones inside that do a little work each. */

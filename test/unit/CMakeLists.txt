@@ -30,6 +30,8 @@ if(TARGET xp_cli)
   xp_unit_test(wording xp_cli)
 endif()
 
+xp_unit_test(census)
+target_sources(census_test PRIVATE ../../preload/modes/census.c)
 xp_unit_test(glob xp_syntax)
 xp_unit_test(options xp_options)
 xp_unit_test(selection xp_selection)
