@@ -68,9 +68,20 @@ static void count_call(struct xp_census *census, const uint64_t *entry, const ui
 		return;
 
 	row->calls++;
+	row->events += 2;
 	row->inner_events += (size_t)(end - entry);
 	row->ticks += ticks;
 	rank_call(row, ticks);
+}
+
+static void count_unpaired(struct xp_census *census, const uint64_t *const *records, size_t count)
+{
+	for (size_t i = 0; i < count; i++) {
+		struct xp_census_row *row = row_of(census, xp_record_id(*records[i]));
+
+		if (row)
+			row->events++;
+	}
 }
 
 /* Any event ends the calls at or below its stack pointer. */
@@ -82,16 +93,24 @@ void xp_census_count(struct xp_census *census, const uint64_t *records, size_t c
 	census->events += count;
 	census->ticks += ticks_between(records[0], records[count - 1]);
 	for (const uint64_t *record = records; record < records + count; record++) {
+		size_t old_depth = depth;
+
 		while (depth && xp_record_stack(*open[depth - 1]) <= xp_record_stack(*record))
 			count_call(census, open[--depth], record);
-		if (xp_word_kind(*record) != XP_KIND_ENTRY)
+		if (xp_word_kind(*record) != XP_KIND_ENTRY) {
+			/* Thousands in a row, if a thread is held up halfway through muting. */
+			if (depth == old_depth)
+				count_unpaired(census, &record, 1);
 			continue;
+		}
 		if (depth == DEPTH_MAX) {
 			depth /= 2;
+			count_unpaired(census, open, depth);
 			memcpy((void *)open, (void *)(open + depth), depth * sizeof(*open));
 		}
 		open[depth++] = record;
 	}
+	count_unpaired(census, open, depth);
 }
 
 void xp_census_note_open(struct xp_census *census, uint32_t function_id, uint64_t ps)
@@ -154,10 +173,10 @@ static uint32_t spare_smallest(const struct xp_census_row *rows, uint32_t *chose
 		uint32_t *smallest = chosen;
 
 		for (uint32_t *row = chosen; row < chosen + count; row++)
-			smallest = rows[*row].calls < rows[*smallest].calls ? row : smallest;
-		if (2 * (uint64_t)rows[*smallest].calls > excess)
+			smallest = rows[*row].events < rows[*smallest].events ? row : smallest;
+		if (rows[*smallest].events > excess)
 			break;
-		excess -= 2 * (uint64_t)rows[*smallest].calls;
+		excess -= rows[*smallest].events;
 		*smallest = chosen[--count];
 	}
 	return count;
@@ -173,14 +192,14 @@ uint32_t xp_census_choose(const struct xp_census *census, const struct xp_census
 	uint32_t rare = RARE_CALLS;
 
 	for (uint32_t i = 0; i < census->count; i++)
-		if (census->rows[i].calls / RARE_SHARE > rare)
-			rare = census->rows[i].calls / RARE_SHARE;
+		if (census->rows[i].events / 2 / RARE_SHARE > rare)
+			rare = census->rows[i].events / 2 / RARE_SHARE;
 	for (uint32_t i = 0; i < census->count; i++) {
 		const struct xp_census_row *row = &census->rows[i];
 		enum xp_census_standing standing = aim->standing(row->function_id);
 
 		if (standing == XP_CENSUS_GONE)
-			saved += 2 * (uint64_t)row->calls;
+			saved += row->events;
 		urgencies[i] =
 			standing == XP_CENSUS_MAY_GO && row->calls >= rare ? urgency(row, aim) : 0;
 	}
@@ -194,7 +213,7 @@ uint32_t xp_census_choose(const struct xp_census *census, const struct xp_census
 			break;
 
 		urgencies[best] = 0;
-		saved += 2 * (uint64_t)census->rows[best].calls;
+		saved += census->rows[best].events;
 		function_ids[chosen++] = best;
 	}
 	if (saved > wanted)

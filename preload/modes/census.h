@@ -11,8 +11,9 @@
 
 struct xp_census_row {
 	uint32_t function_id;
-	uint32_t calls; /* those that began and ended within one run of records */
-	uint64_t ticks; /* their total time */
+	uint32_t events; /* those of its calls, and entries and exits whose partner is not seen */
+	uint32_t calls;	 /* those that began and ended within one run of records */
+	uint64_t ticks;	 /* their total time */
 	uint32_t longest[XP_CENSUS_OUTLIERS]; /* descending; the thread may have been preempted */
 	uint64_t inner_events;		      /* the events whose cost is part of that time */
 	uint64_t open_ps; /* for how long a call that spans such runs has been open */

@@ -96,6 +96,31 @@ START_TEST(calls_that_their_own_time_pays_for_stay)
 }
 END_TEST
 
+/* While a thread is held up between unpatching a function's entries and its exits. */
+START_TEST(exits_without_entries_are_not_blamed_on_others)
+{
+	for (int i = 0; i < 8; i++) {
+		for (int j = 0; j < 1600; j++, now += EVENT_NS)
+			run[count++] = xp_record_make(XP_KIND_EXIT, GONE, now, STACK);
+		call(RARE, 8, 0, 0);
+	}
+	end_run();
+	ck_assert_uint_eq(cut_percent(87), 0);
+}
+END_TEST
+
+START_TEST(deep_recursion_is_blamed_for_all_its_events)
+{
+	call(WARM, 200, 300, 0);
+	for (uint32_t depth = 8000; depth--; now += EVENT_NS)
+		run[count++] = xp_record_make(XP_KIND_ENTRY, HOT, now, STACK + 16 * depth);
+	for (uint32_t depth = 0; depth < 8000; depth++, now += EVENT_NS)
+		run[count++] = xp_record_make(XP_KIND_EXIT, HOT, now, STACK + 16 * depth);
+	end_run();
+	ck_assert_uint_eq(cut_percent(87), 1u << HOT);
+}
+END_TEST
+
 START_TEST(threads_that_are_too_costly_only_together_are_cut)
 {
 	for (int thread = 0; thread < 100; thread++) {
@@ -125,6 +150,8 @@ void add_tests(TCase *tests)
 	tcase_add_test(tests, a_short_function_goes_before_a_hotter_but_longer_one);
 	tcase_add_test(tests, a_function_of_long_calls_stays);
 	tcase_add_loop_test(tests, calls_that_their_own_time_pays_for_stay, 0, 2);
+	tcase_add_test(tests, exits_without_entries_are_not_blamed_on_others);
+	tcase_add_test(tests, deep_recursion_is_blamed_for_all_its_events);
 	tcase_add_test(tests, threads_that_are_too_costly_only_together_are_cut);
 	tcase_add_test(tests, a_few_preemptions_do_not_make_a_hot_function_look_long);
 }
