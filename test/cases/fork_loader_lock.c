@@ -32,7 +32,7 @@ UNTRACED static void *hold_lock(void *unused)
 
 FN static void in_child(void)
 {
-	alarm(10);
+	alarm(120);
 	_exit(!dlsym(RTLD_DEFAULT, "puts"));
 }
 

@@ -2,15 +2,15 @@
  * Two plugins take turns at the same addresses. Names must follow, and nothing may pile up.
  *
  * PLUGINS red blue
- * FLAGS[x86_64] -DROUNDS=5000
- * FLAGS[aarch64,arm] -DROUNDS=50
+ * FLAGS[full] -DROUNDS=5000
+ * FLAGS[reduced] -DROUNDS=50
  * EXPECT main 1
- * EXPECT[x86_64] main/use 10000
- * EXPECT[x86_64] main/use/red_run 5000
- * EXPECT[x86_64] main/use/blue_run 5000
- * EXPECT[aarch64,arm] main/use 100
- * EXPECT[aarch64,arm] main/use/red_run 50
- * EXPECT[aarch64,arm] main/use/blue_run 50
+ * EXPECT[full] main/use 10000
+ * EXPECT[full] main/use/red_run 5000
+ * EXPECT[full] main/use/blue_run 5000
+ * EXPECT[reduced] main/use 100
+ * EXPECT[reduced] main/use/red_run 50
+ * EXPECT[reduced] main/use/blue_run 50
  */
 #include "case.h"
 

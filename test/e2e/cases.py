@@ -15,28 +15,29 @@ WHAT = "EXPECT|LOST|OPEN|PROCESSES|STDERR|UNWOUND"
 LINE = re.compile(rf"({HOW}|{WHAT})(?:\[(.+?)\])? (.*)")
 
 
-def parse(lines, cpu):
-    """{keyword: [text, ...]} of the lines that apply to this CPU."""
+def parse(lines, conditions):
+    """{keyword: [text, ...]} of the lines that apply."""
     header = defaultdict(list)
     for line in lines:
         match = LINE.fullmatch(line.lstrip(" */").rstrip())
-        if match and (not match[2] or cpu in match[2].split(",")):
+        if match and (not match[2] or conditions & set(match[2].split(","))):
             header[match[1]].append(match[3])
     return header
 
 
-def runs_of(source, cpu):
+def runs_of(source, target, mode="mode=stream"):
+    conditions = {target.cpu, target.size("full", "reduced", mode)}
     lines = source.read_text().split("*/")[0].splitlines()
-    yield pytest.param(source, parse(lines, cpu), id=source.stem)
-    for also in parse(lines, cpu)["ALSO"]:
-        header = parse(lines + also.split(";"), cpu)
+    yield pytest.param(source, parse(lines, conditions), id=source.stem)
+    for also in parse(lines, conditions)["ALSO"]:
+        header = parse(lines + also.split(";"), conditions)
         yield pytest.param(source, header, id=f"{source.stem}, {also}")
 
 
 def pytest_generate_tests(metafunc):
     sources = sorted((REPO / "test/cases").glob(metafunc.config.getoption("case") + ".c*"))
-    cpu = Target.under_test().cpu
-    metafunc.parametrize("source, header", [run for path in sources for run in runs_of(path, cpu)])
+    runs = [run for path in sources for run in runs_of(path, Target.under_test())]
+    metafunc.parametrize("source, header", runs)
 
 
 def words(header, keyword):

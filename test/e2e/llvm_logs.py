@@ -2,6 +2,7 @@
 
 import csv
 import io
+import random
 import re
 import struct
 from collections import Counter
@@ -69,6 +70,56 @@ def written_by_llvm(
         xp.run(program, scenario, f"xray-{mode}", f"{KEEP_ALL} grace_period_ms=1 {config}")
     (log,) = set(xp.dir.glob("xray-log.*")) - before
     return log
+
+
+def retimed(log: Path) -> Path:
+    """Give a basic or FDR log of LLVM's runtime made-up times, which are the same in every run."""
+    data = bytearray(log.read_bytes())
+    struct.pack_into("<Q", data, 8, 2_600_000_000)
+    retime = _retime_fdr if data[2] else _retime_basic
+    retime(data)
+    log.write_bytes(data)
+    return log
+
+
+class _Clocks:
+    """One for each thread, seeded by the order in which the threads began."""
+
+    def __init__(self, tids: set[int]):
+        self.chance = {tid: random.Random(rank) for rank, tid in enumerate(sorted(tids))}
+        self.now = dict.fromkeys(tids, 10**9)
+
+    def advance(self, tid: int) -> int:
+        step = self.chance[tid].randrange(50, 5000)
+        self.now[tid] += step
+        return step
+
+
+def _retime_basic(data: bytearray) -> None:
+    calls = [at for at in range(32, len(data), 32) if data[at] == 0]
+    tids = [struct.unpack_from("<I", data, at + 16)[0] for at in calls]
+    clocks = _Clocks(set(tids))
+    for at, tid in zip(calls, tids, strict=True):
+        clocks.advance(tid)
+        struct.pack_into("<Q", data, at + 8, clocks.now[tid])
+
+
+def _retime_fdr(data: bytearray) -> None:
+    new_buffer, new_cpu, wrap, custom_event = 0, 2, 3, 5
+    records, at, tid = [], 32, 0
+    while at < len(data):
+        tag = data[at] >> 1 if data[at] & 1 else None
+        (first_field,) = struct.unpack_from("<I", data, at + 1)
+        tid = first_field if tag == new_buffer else tid
+        records.append((at, tag, tid))
+        at += 8 if tag is None else 16 + first_field * (tag == custom_event)
+
+    clocks = _Clocks({tid for _, tag, tid in records if tag == new_buffer})
+    for at, tag, tid in records:
+        if tag in (None, custom_event):
+            struct.pack_into("<I", data, at + (5 if tag else 4), clocks.advance(tid))
+        elif tag in (new_cpu, wrap):
+            struct.pack_into("<Q", data, at + (3 if tag == new_cpu else 1), clocks.now[tid])
 
 
 def header(version: int, kind: int, frequency: int = 10**9, buffer_size: int = 0) -> bytes:

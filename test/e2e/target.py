@@ -9,6 +9,7 @@ import shutil
 import subprocess
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TypeVar
 
 REPO = Path(__file__).resolve().parents[2]
 SOURCE_DIRS = [REPO / "test/programs", REPO / "test/cases"]
@@ -20,6 +21,8 @@ SLED_FLAGS = ["-fxray-instrument", "-fxray-instruction-threshold=1"]
 NO_LITERAL_POOLS = "-fno-pic -no-pie -Xclang -target-feature -Xclang +execute-only".split()
 DUKTAPE_DIR = Path("/usr/share/duktape")
 DUKTAPE_SCRIPT = REPO / "test/programs/duktape/work.js"
+
+Size = TypeVar("Size")
 
 
 class Missing(Exception):
@@ -87,6 +90,11 @@ class Target:
             tool=Path(ini["tool"]),
         )
 
+    def size(self, full: Size, reduced: Size, mode: str = "mode=stream") -> Size:
+        """Of an endurance test: full when streaming natively, or with XP_TEST_FULL=1."""
+        is_asked_for = os.environ.get("XP_TEST_FULL", "0") != "0"
+        return full if is_asked_for or (mode == "mode=stream" and not self.emulator) else reduced
+
     def compile(
         self,
         source: str | Path,
@@ -130,6 +138,11 @@ class Target:
         if not archives[0].exists():
             raise Missing("the sysroot lacks libclang-rt-19-dev")
         return list(map(str, archives))
+
+    def steady_clock(self) -> list[str | Path]:
+        """Flags for a program whose durations under clock=monotonic are the same in every run."""
+        library = self.compile("steady_clock.c", sleds=False, shared=True)
+        return ["-fsanitize-coverage=trace-pc", "-fno-sanitize-link-runtime", library]
 
     def duktape(self, *flags: str | Path, runtime: bool = False, tail_calls: bool = True) -> Path:
         """The JavaScript engine with test/programs/duktape/main.c. Run it on DUKTAPE_SCRIPT."""

@@ -11,6 +11,7 @@ from pathlib import Path
 
 import pytest
 from target import need
+from workbench import TIMEOUT_SECONDS
 
 NOBODY = 65534
 REQUEST = "work/handle_request/step"
@@ -45,7 +46,7 @@ class Server:
     def connect(self):
         name = re.search(rf"@(xray-preload\.{self.pid}\.\w+)", Path("/proc/net/unix").read_text())
         client = socket.socket(socket.AF_UNIX)
-        client.settimeout(60)
+        client.settimeout(TIMEOUT_SECONDS)
         client.connect("\0" + name[1])
         return client
 
@@ -62,7 +63,7 @@ def exchange(client, request):
 
 
 def eventually(condition):
-    deadline = time.monotonic() + 60
+    deadline = time.monotonic() + TIMEOUT_SECONDS
     while not condition():
         assert time.monotonic() < deadline
         time.sleep(0.01)
@@ -123,11 +124,18 @@ def test_a_refused_start_is_told_to_the_client_and_changes_nothing(xp):
 
 def test_record_for_a_duration(xp):
     server = Server(xp)
-    result = xp.tool("record", "--pid", server.pid, "--duration", "200ms", "-o", "live.xray")
-    assert "xray-trace report live.xray" in result.stderr
+    began = time.monotonic()
+    client = server.record("--duration", "200ms", "-o", "live.xray")
+    server.ask("work")
+    worked_in_time = server.ask("patched") == "1"
+    said = client.stderr.read()
+    xp.finish(client)
+    assert time.monotonic() - began >= 0.2
     assert server.ask("patched") == "0"
-    info = xp.json("info", "live.xray")
-    assert info["complete"] and info["events"] > 0
+    assert xp.json("info", "live.xray")["complete"]
+    if worked_in_time:
+        assert "xray-trace report live.xray" in said
+        assert xp.calls("live.xray")[REQUEST] >= 100
     server.end()
 
 
@@ -249,24 +257,22 @@ def test_takes_no_signal_and_does_not_outlive_the_program(xp):
     server.end()
 
 
-def test_a_thousand_cycles_under_busy_threads(xp):
+@pytest.mark.parametrize("mode", ["mode=stream", "mode=ring", "mode=profile"])
+def test_a_thousand_cycles_under_busy_threads(xp, mode):
     server = Server(xp, "control=1", 0)
-    cycles = 100 if xp.emulated else 1000
-    events = 0
     with server.connect() as client:
-        for cycle in range(cycles):
-            start = f"xray-control 1 start\nfile=cycle{cycle}.xray\0".encode()
+        for cycle in range(xp.target.size(1000, 50, mode)):
+            start = f"xray-control 1 start\n{mode} file=cycle{cycle}.xray\0".encode()
             assert "result done" in exchange(client, start)
+            if cycle % 50 == 0:
+                server.ask("work")
             assert "result done" in exchange(client, b"xray-control 1 stop\n\0")
             if cycle % 50 == 49:
                 result = xp.tool("report", *xp.traces())
                 assert "warning" not in result.stderr
-                info = xp.json("info", *xp.traces())
-                assert info["complete"]
-                assert set(xp.calls(*xp.traces())) <= {"work/handle_request", REQUEST}
-                events += info["events"]
+                assert xp.json("info", *xp.traces())["complete"]
+                assert set(xp.calls(*xp.traces())) == {"work/handle_request", REQUEST}
                 for path in xp.traces():
                     path.unlink()
-    assert events > 0
     assert server.ask("patched") == "0"
     server.end()

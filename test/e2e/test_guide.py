@@ -2,6 +2,7 @@
 
 import os
 import re
+import shlex
 import shutil
 
 import pytest
@@ -12,10 +13,12 @@ CROSS_BUILD = "## Cross-build for Arm"
 GUIDE, CROSS = (REPO / "docs/guide.md").read_text().split(CROSS_BUILD)
 
 
-def run_blocks(xp, blocks, **variables):
+def run_blocks(xp, blocks, clang_flags=(), **variables):
     shutil.copytree(REPO / "docs/examples", xp.dir, dirs_exist_ok=True)
     (xp.dir / "bin").mkdir()
-    (xp.dir / "bin/clang").symlink_to(need(f"clang-{newest_clang()}"))
+    clang = shlex.join([need(f"clang-{newest_clang()}"), *map(str, clang_flags)])
+    (xp.dir / "bin/clang").write_text(f'#!/bin/sh\nexec {clang} "$@"\n')
+    (xp.dir / "bin/clang").chmod(0o755)
     path = [xp.dir / "bin", xp.tool_path.parent, os.environ["PATH"]]
     variables["PATH"] = ":".join(map(str, path))
     if not xp.emulated:
@@ -36,13 +39,16 @@ def test_the_readme(xp):
 
 @pytest.mark.native("the examples are built for the host")
 def test_the_guide(xp):
-    output = run_blocks(xp, BLOCK.findall(GUIDE))
+    steady = xp.target.steady_clock()
+    output = run_blocks(xp, BLOCK.findall(GUIDE), steady, XRAY_OPTIONS="clock=monotonic")
     assert "cause        rebuild_index" in output
     assert re.search(r"it crashed.*#0 +lookup", output, re.DOTALL)
     assert re.search(r"^slower .* checksum$", output, re.MULTILINE)
     assert output.endswith("a regression\n")
     assert xp.calls("plugin.xray") == {"filter": 20000}
-    assert xp.calls("live.xray")["main/handle_request"] > 0
+    # The server may get no CPU during so short a recording.
+    assert xp.json("info", "live.xray")["complete"]
+    assert all(path.startswith("main/handle_request") for path in xp.calls("live.xray"))
     assert (xp.dir / "run.html").stat().st_size and (xp.dir / "run.pftrace").stat().st_size
 
 

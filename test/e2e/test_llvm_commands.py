@@ -14,17 +14,19 @@ pytestmark = pytest.mark.host_only
 
 @pytest.fixture(scope="module")
 def real(module_xp):
-    """Logs that LLVM's runtime wrote."""
+    """Logs that LLVM's runtime wrote. Measured times would tie, or dwarf each other, by chance."""
     program = llvm.program_with_runtime(module_xp)
+
+    def log(*how):
+        return llvm.retimed(llvm.written_by_llvm(module_xp, program, *how))
+
     return SimpleNamespace(
         program=program,
-        basic=llvm.written_by_llvm(
-            module_xp, program, "plain,deep", "basic", "max_stack_depth=200"
-        ),
-        fdr=llvm.written_by_llvm(module_xp, program, "plain,deep", "fdr"),
+        basic=log("plain,deep", "basic", "max_stack_depth=200"),
+        fdr=log("plain,deep", "fdr"),
         # Where threads take turns in a basic log, llvm-xray stack takes leaves for callers.
-        threads=llvm.written_by_llvm(module_xp, program, "threads", "fdr"),
-        unwinding=llvm.written_by_llvm(module_xp, program, "exceptions", "basic"),
+        threads=log("threads", "fdr"),
+        unwinding=log("exceptions", "basic"),
     )
 
 
@@ -156,9 +158,9 @@ def test_convert_with_llvm_flags(xp, real):
 
 @pytest.mark.parametrize("to", ["llvm-basic", "llvm-fdr", "llvm-yaml"])
 def test_native_traces_convert(xp, to):
-    program = xp.compile("llvm_work.cpp")
+    program = xp.compile("llvm_work.cpp", *xp.target.steady_clock())
     scenario = "exceptions,switching" if to == "llvm-yaml" else "threads,exceptions,switching"
-    trace = xp.trace(program, scenario).file
+    trace = xp.trace(program, scenario, options="clock=monotonic").file
     log = xp.dir / "log"
     xp.tool("convert", "--to", to, "-o", log, trace)
     expected = EXCEPTIONS + SWITCHING if to == "llvm-yaml" else THREADS + EXCEPTIONS + SWITCHING

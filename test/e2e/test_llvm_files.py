@@ -83,7 +83,7 @@ def test_logs_of_each_runtime(xp, clang, mode):
     assert xp.calls(log, "--instr-map", program)["worker/plain/recurse/recurse/recurse/leaf"] == 300
     info = xp.json("info", log)
     assert (info["complete"], info["unmatched_exits"]) == (True, 0)
-    xp.keep_seed("llvm", log.read_bytes()[:2048])
+    xp.keep_seed("llvm/varying", log.read_bytes()[:2048])
 
 
 @pytest.mark.parametrize("mode", ["basic", "fdr", "yaml", "profiling"])

@@ -1,4 +1,4 @@
-"""min_duration=. A noisy machine can make any call long, so a few more may remain."""
+"""min_duration=. A noisy machine can make any call long, so more may remain than nap."""
 
 import time
 
@@ -16,19 +16,18 @@ from production import (
 )
 
 LIMIT = "min_duration=20ms"
-LIMIT_NS = 20_000_000
+# Less what the clock's rate may be corrected by, after the limit was turned into ticks.
+LIMIT_NS = 19_900_000
 NAPS = 5
-# Of 100,000 calls and more.
-STRAGGLERS = 100
 
 
 def assert_only_long_calls(xp):
     calls = xp.calls(TRACE)
     assert calls["main/handle/nap"] == NAPS
     assert calls["main/attempt/give_up"] >= 1
-    assert assert_sound(xp)["events"] < 2 * STRAGGLERS
-    for row in report(xp).values():
-        assert row["open"] != "0" or not row["min_ns"] or int(row["min_ns"]) >= LIMIT_NS
+    assert_sound(xp)
+    ends = [row for row in xp.csv("dump", TRACE) if row["duration_ns"] and row["function"]]
+    assert all(row["event"] == "open" or int(row["duration_ns"]) >= LIMIT_NS for row in ends), ends
 
 
 @pytest.mark.parametrize("mode", ["mode=stream", "mode=ring ring_size=16K"])

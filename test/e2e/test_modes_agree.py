@@ -10,6 +10,7 @@ CASES = [
     "dlopen_reuse.c",
     "exceptions.cpp",
     "long_jumps.c",
+    "plugin_cycles.c",
     "regs_abi.c",
     "signal_every_step.c",
     "signal_stack.c",
@@ -27,7 +28,7 @@ MODES = {
 @pytest.mark.parametrize("name", CASES)
 def test_case(xp, name, mode):
     source = REPO / "test/cases" / name
-    header = next(cases.runs_of(source, xp.cpu)).values[1]
+    header = next(cases.runs_of(source, xp.target, MODES[mode])).values[1]
     header["OPTIONS"].append(MODES[mode])
     if mode == "profile":
         header["OPEN"] = header["UNWOUND"] = []

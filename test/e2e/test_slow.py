@@ -126,7 +126,8 @@ def test_a_function_may_have_the_name_of_a_file(xp):
 
 
 def test_one_planted_request_in_ten_thousand(xp):
-    trace = xp.trace(xp.compile("slow_server.c")).file
+    program = xp.compile("slow_server.c", *xp.target.steady_clock())
+    trace = xp.trace(program, options="clock=monotonic").file
     lines = xp.tool("slow", "handle_request", trace).stdout.splitlines()
     assert "10,000 calls" in lines[0]
     assert "rebuild_index, not usually called" in "\n".join(lines[:20])

@@ -9,7 +9,7 @@ import pytest
 @pytest.mark.parametrize("seed", range(int(os.environ.get("XP_STRESS_SEEDS", "2"))))
 def test_counts_equal_the_programs_own(xp, seed):
     plugin = xp.compile("loader_host.c", "-DPLUGIN", shared=True)
-    run = xp.trace(xp.compile("stress.cpp"), seed, 100 if xp.emulated else 2000, plugin)
+    run = xp.trace(xp.compile("stress.cpp"), seed, xp.target.size(2000, 100), plugin)
     assert run.stderr == ""
     counted = {name: int(count) for name, count in map(str.split, run.stdout.splitlines())}
 

@@ -6,15 +6,22 @@ import time
 
 import pytest
 
+# How many of a thread's calls must be found. A ring keeps the latest, and a profile lags a little.
+LEAST_FOUND = {
+    "mode=stream": lambda calls: calls,
+    "mode=ring": lambda calls: min(calls, 60_000),
+    "mode=profile": lambda calls: calls - min(40 + calls // 15, 4100),
+}
+
 
 @pytest.fixture
 def busy(xp):
     program = xp.compile("until_killed.c")
 
-    def start():
+    def start(mode=""):
         (xp.dir / "t.xray").unlink(missing_ok=True)
         (xp.dir / "counts").write_bytes(bytes(8))
-        process = xp.start(program, "counts", options="patch=1 file=t.xray")
+        process = xp.start(program, "counts", options=f"patch=1 file=t.xray {mode}")
         assert process.stdout.readline() == "\n"
         return process
 
@@ -31,15 +38,16 @@ def recorded(xp):
     return calls["main/on_main"], calls["second/on_second"]
 
 
-def test_killed_at_random_moments(xp, busy):
+@pytest.mark.parametrize("mode", LEAST_FOUND)
+def test_killed_at_random_moments(xp, busy, mode):
     moments = random.Random(1)
-    for _ in range(30 if xp.emulated else 200):
-        process = busy()
+    for _ in range(xp.target.size(200, 10, mode)):
+        process = busy(mode)
         time.sleep(moments.random() ** 2 * 0.01)
         process.kill()
         xp.finish(process, status=-9)
         for found, counted in zip(recorded(xp), completed(xp), strict=True):
-            assert counted <= found <= counted + 1
+            assert LEAST_FOUND[mode](counted) <= found <= counted + 1
 
 
 def test_open_calls_are_shown_as_open(xp):

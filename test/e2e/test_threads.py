@@ -9,11 +9,19 @@ def steps(xp):
 
 
 def test_short_threads_cost_file_space_by_their_events(xp, steps):
-    count = 300 if xp.emulated else 10000
+    count = xp.target.size(10000, 300)
     run = xp.trace(steps, f"threads={count}")
     assert xp.calls(run.file) == {"main": 1, "short_thread": count, "short_thread/work": count}
     assert xp.json("info", run.file)["threads"] == count + 1
     assert run.file.stat().st_size < 256 * count + (1 << 20)
+
+
+@pytest.mark.parametrize("mode", ["mode=ring ring_size=16K", "mode=profile"])
+def test_short_threads_cost_no_file_space_in_other_modes(xp, steps, mode):
+    count = xp.target.size(10000, 100, mode)
+    run = xp.trace(steps, f"threads={count}", options=mode)
+    assert xp.json("info", run.file)["lost_events"] == 0
+    assert run.file.stat().st_size < 1 << 20
 
 
 @pytest.mark.native("the emulator's own memory hides the program's")

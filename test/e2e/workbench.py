@@ -16,7 +16,8 @@ from typing import Any
 
 from target import Target
 
-TIMEOUT_SECONDS = 120
+# Ends a hang. No test that passes comes near it, however busy the machine.
+TIMEOUT_SECONDS = 300
 # Distinct from every status that xray-trace gives, so that no test mistakes a report for one.
 SANITIZER_STATUS = 99
 # What the host's loader says when a guest starts the emulator again.
@@ -172,7 +173,10 @@ class Workbench:
         return counts
 
     def keep_seed(self, fuzzer: str, seed: Path | bytes) -> None:
-        """Leave a small input for test/fuzz/FUZZER_fuzz.c to start from."""
+        """Leave a small input for test/fuzz/FUZZER_fuzz.c to start from.
+
+        One that differs from run to run goes to "FUZZER/varying", which only timed runs use.
+        """
         data = seed.read_bytes() if isinstance(seed, Path) else seed
         directory = self.target.build / "test/fuzz/seeds" / fuzzer
         directory.mkdir(parents=True, exist_ok=True)

@@ -29,9 +29,12 @@ static long first, second; /* the numbers on the command line */
 static atomic_bool done;
 static atomic_int started;
 
+/* A hundredth longer, so that no error in the rate of the tracer's clock makes it seem shorter. */
 UNTRACED static void sleep_ms(long ms)
 {
-	nanosleep(&(struct timespec){ ms / 1000, ms % 1000 * 1000000 }, NULL);
+	long us = ms * 1010;
+
+	nanosleep(&(struct timespec){ us / 1000000, us % 1000000 * 1000 }, NULL);
 }
 
 #define EMPTY(name)                                                                                \

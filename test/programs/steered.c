@@ -20,6 +20,8 @@
 #define UNTRACED __attribute__((xray_never_instrument))
 #define WORKERS	 2
 #define STEPS	 50
+/* Requests in a row. The pause after them keeps a trace small if the test is slow to stop it. */
+#define BURST 200
 /* What unpatching restores on every CPU. */
 #define SLED_HEAD_SIZE 2
 
@@ -48,9 +50,11 @@ KEEP static void handle_request(unsigned seed)
 KEEP static void *work(void *counter)
 {
 	while (!quitting) {
-		handle_request((unsigned)++*(atomic_ulong *)counter);
-		if (pause_us)
-			usleep(pause_us);
+		unsigned request = (unsigned)++*(atomic_ulong *)counter;
+
+		handle_request(request);
+		if (pause_us || request % BURST == 0)
+			usleep(pause_us ? pause_us : 1000);
 		else
 			sched_yield();
 	}

@@ -7,7 +7,19 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+/* Past so many calls a thread dawdles, lest it fill the disk or outrun a reader that gets no CPU.
+ */
+#define FAST_CALLS 1000000
+
 static volatile uint32_t *completed;
+
+UNTRACED static void count_call(int thread)
+{
+	uint32_t calls = ++completed[thread];
+
+	if (calls > FAST_CALLS && calls % 256 == 0)
+		usleep(1000);
+}
 
 FN void on_main(int x)
 {
@@ -23,7 +35,7 @@ FN void *second(void *argument)
 {
 	while (completed[1] != UINT32_MAX) {
 		on_second(0);
-		completed[1]++;
+		count_call(1);
 	}
 	return argument;
 }
@@ -39,7 +51,7 @@ FN int main(int argc, char **argv)
 		return 2;
 	while (completed[0] != UINT32_MAX) {
 		on_main(0);
-		completed[0]++;
+		count_call(0);
 	}
 	return 0;
 }

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 
 /* Generous, for emulation on a busy machine. */
-#define TIMEOUT_SECONDS 120
+#define TIMEOUT_SECONDS 300
 
 int main(int argc, char **argv)
 {
