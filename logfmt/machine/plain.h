@@ -7,9 +7,28 @@
 
 #include "logfmt/machine/stack.h"
 
+#define XP_UNLIKELY(condition) __builtin_expect(!!(condition), 0)
+#define XP_INLINE	       static inline __attribute__((always_inline))
+
+#define XP_ID_MASK ((uint32_t)XP_ID_MAX << XP_ID_SHIFT)
+
 /* Replay plain records up to @limit_ns. Return: the first word not used. */
 const uint64_t *xp_plain_run(struct xp_lane *lane, const uint64_t *words, const uint64_t *end,
 			     uint64_t limit_ns);
+
+/* The records in the window are those up to @span above @lowest. Return: false if none are. */
+bool xp_window_records(const struct xp_lane *lane, uint64_t *lowest, uint64_t *span);
+
+/* The key of the call that @record enters or leaves. */
+static inline uint32_t xp_record_key(uint64_t record)
+{
+	return ((uint32_t)record & XP_ID_MASK) | XP_KIND_TAIL;
+}
+
+static inline uint32_t xp_exit_flags(uint64_t record)
+{
+	return (record & XP_KIND_TAIL & ~XP_KIND_EXIT) * XP_CALL_TAIL;
+}
 
 /* Return: XP_NONE if no function has the id. */
 static inline uint32_t xp_space_function(const struct xp_space *space, uint64_t id)

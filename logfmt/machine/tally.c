@@ -1,0 +1,210 @@
+/*
+ * What "report" spends its time in. The loop never works out an address: during a batch the end_ns
+ * of the innermost calls holds a pattern, which is a record whose stack bits lie above those of any
+ * callee, and whose kind is one of these. A call that is opened here gets its other fields only if
+ * it outlives the batch.
+ */
+#include "logfmt/machine/tally.h"
+
+#include "logfmt/machine/plain.h"
+
+enum pattern_kind {
+	FLOOR = XP_KIND_NOTE, /* no exit matches it */
+	YOUNG = XP_KIND_EXIT, /* opened in this batch */
+	OLD = XP_KIND_TAIL,
+};
+
+/* How many calls from before a batch can end in it. */
+#define OLD_CALLS 4
+
+#define BELOW_STACK (((uint64_t)1 << XP_STACK_SHIFT) - 1)
+/* An exit equals its call's pattern in these. */
+#define MATCH_MASK (~(XP_TICKS_MASK | XP_KIND_ENTRY))
+
+struct batch {
+	struct xp_stack table; /* a copy, for its hash table */
+	const struct xp_call *last_slot;
+	const uint32_t *functions;
+	uint32_t id_count;
+	uint64_t ns_per_tick;
+	uint64_t base_ns;
+	uint64_t remainder;
+	uint64_t short_remainder; /* scaled as ns_per_tick is */
+	uint64_t lowest;	  /* as from xp_window_records() */
+	uint64_t span;
+	struct xp_tally *end;
+	struct xp_tally tallies[XP_MAX_TALLIES];
+};
+
+/* Give patterns to the innermost calls. Return: the one that cannot end in the batch. */
+static const struct xp_call *prepare_calls(const struct xp_lane *lane, const struct batch *batch)
+{
+	struct xp_call *top = xp_stack_top(lane->current);
+	const uint64_t base = lane->base_stack;
+	const uint64_t highest = (batch->lowest + batch->span) & ~BELOW_STACK;
+
+	for (struct xp_call *call = top;; call--) {
+		uint64_t offset = call->stack > base ? call->stack - base : 0;
+		uint64_t pattern =
+			offset < XP_STACK_SPAN ? offset / XP_STACK_UNIT << XP_STACK_SHIFT : highest;
+
+		call->end_ns = pattern < highest ? pattern : highest;
+		if (!call->key || top - call == OLD_CALLS || offset % XP_STACK_UNIT ||
+		    pattern <= batch->lowest || pattern >= highest)
+			return call;
+		call->end_ns |= call->key;
+	}
+}
+
+static void complete_calls(const struct xp_lane *lane, struct xp_call *top)
+{
+	for (struct xp_call *call = top; xp_word_kind(call->end_ns) == YOUNG; call--) {
+		uint64_t children_ns = call->self_ns;
+
+		xp_call_open(call, call->function, call->flags,
+			     lane->base_stack + xp_record_stack(call->end_ns), call->start_ns);
+		call->self_ns = children_ns;
+		call->key = xp_record_key(call->end_ns);
+	}
+}
+
+/* Keeps gcc from computing several conditions to save branches, which here are never taken. */
+XP_INLINE bool rarely(bool condition)
+{
+	if (XP_UNLIKELY(condition)) {
+		__asm__ volatile("");
+		return true;
+	}
+	return false;
+}
+
+/* As xp_timebase_offset(). If a tick is no longer than a nanosecond, 64 bits hold the product. */
+XP_INLINE uint64_t time_of(const struct batch *batch, uint64_t record, bool short_ticks)
+{
+	if (!short_ticks)
+		return xp_timebase_offset(batch->base_ns, batch->remainder, batch->ns_per_tick,
+					  record);
+	return batch->base_ns +
+	       ((xp_record_ticks(record) * batch->ns_per_tick + batch->short_remainder) >>
+		XP_RATE_SHIFT);
+}
+
+/* A record is left to the caller if a note follows it, since the note may be about it. */
+XP_INLINE const uint64_t *fill(struct xp_lane *lane, struct batch *batch, const uint64_t *word,
+			       const uint64_t *last, bool short_ticks)
+{
+	struct xp_stack *stack = lane->current;
+	struct xp_call *top = xp_stack_top(stack);
+	struct xp_tally *tally = batch->tallies;
+	uint32_t depth = stack->track.depth;
+	uint64_t now_ns = lane->now_ns;
+
+	for (; word < last; word++) {
+		uint64_t record = *word;
+		uint64_t ns = time_of(batch, record, short_ticks);
+
+		if (rarely(xp_word_kind(word[1]) == XP_KIND_NOTE) || rarely(ns < now_ns))
+			break;
+		if (record & XP_KIND_EXIT) {
+			uint64_t total_ns = ns - top->start_ns;
+
+			if (rarely((record ^ top->end_ns) & MATCH_MASK))
+				break;
+			*xp_stack_bucket(&batch->table, top->function) = top->link;
+			*tally++ = (struct xp_tally){ top->function,
+						      top->flags | xp_exit_flags(record), total_ns,
+						      total_ns - top->self_ns };
+			(--top)->self_ns += total_ns;
+			depth--;
+			now_ns = ns;
+			continue;
+		}
+		if (rarely((record | BELOW_STACK) >= top->end_ns) ||
+		    rarely(record < batch->lowest) ||
+		    rarely(xp_record_id(record) >= batch->id_count))
+			break;
+
+		uint32_t function = batch->functions[xp_record_id(record)] - 1;
+		uint32_t *bucket = xp_stack_bucket(&batch->table, function);
+		uint64_t pattern = record + (YOUNG - XP_KIND_ENTRY);
+
+		if (rarely(function == XP_NONE))
+			break;
+		if (!((word[1] ^ pattern) & MATCH_MASK)) {
+			uint64_t end_ns = time_of(batch, word[1], short_ticks);
+
+			if (rarely(xp_word_kind(word[2]) == XP_KIND_NOTE) || rarely(end_ns < ns))
+				break;
+
+			uint32_t flags = xp_exit_flags(*++word);
+
+			if (xp_stack_holds(&batch->table, *bucket, function))
+				flags |= XP_CALL_RECURSIVE;
+			*tally++ = (struct xp_tally){ function, flags, end_ns - ns, end_ns - ns };
+			top->self_ns += end_ns - ns;
+			now_ns = end_ns;
+			continue;
+		}
+		if (rarely(top == batch->last_slot))
+			break;
+		top++;
+		top->function = function;
+		top->flags = 0;
+		top->start_ns = ns;
+		top->self_ns = 0;
+		top->end_ns = pattern;
+		xp_call_link(&batch->table, bucket, top, ++depth);
+		now_ns = ns;
+	}
+	batch->end = tally;
+	lane->now_ns = now_ns;
+	stack->track.depth = stack->shown = depth;
+	return word;
+}
+
+static __attribute__((noinline)) const uint64_t *
+fill_batch(struct xp_lane *lane, struct batch *batch, const uint64_t *word, const uint64_t *last)
+{
+	return batch->ns_per_tick <= XP_RATE_NANOSECONDS ? fill(lane, batch, word, last, true)
+							 : fill(lane, batch, word, last, false);
+}
+
+bool xp_tally_applies(const struct xp_lane *lane, uint64_t limit_ns)
+{
+	uint64_t latest_ns = (uint64_t)xp_lane_record_ns(lane, XP_TICKS_MASK);
+
+	return lane->machine->tally && !lane->machine->enter && lane->base_ns <= latest_ns &&
+	       latest_ns <= limit_ns;
+}
+
+const uint64_t *xp_tally_run(struct xp_lane *lane, const uint64_t *word, const uint64_t *last)
+{
+	struct xp_machine *machine = lane->machine;
+	struct batch batch;
+
+	batch.table = *lane->current;
+	batch.last_slot = batch.table.track.calls + batch.table.capacity - 1;
+	batch.functions = lane->space->functions;
+	batch.id_count = lane->space->id_count;
+	batch.ns_per_tick = lane->space->timebase.ns_per_tick;
+	batch.base_ns = lane->base_ns;
+	batch.remainder = lane->base_remainder;
+	batch.short_remainder = lane->base_remainder >> (64 - XP_RATE_SHIFT);
+	if (!xp_window_records(lane, &batch.lowest, &batch.span))
+		return word;
+	while (word < last && machine->tally) {
+		const uint64_t *first = word;
+		const uint64_t *batch_last =
+			last - word > XP_MAX_TALLIES ? word + XP_MAX_TALLIES : last;
+		const struct xp_call *floor = prepare_calls(lane, &batch);
+
+		word = fill_batch(lane, &batch, word, batch_last);
+		complete_calls(lane, xp_stack_top(lane->current));
+		if (batch.end != batch.tallies)
+			machine->tally(machine->context, batch.tallies,
+				       (size_t)(batch.end - batch.tallies));
+		if (word == first || (word < batch_last && xp_stack_top(lane->current) != floor))
+			break;
+	}
+	return word;
+}
