@@ -54,17 +54,28 @@ static void widen(struct xp_histogram *histogram)
 	histogram->stray_count = kept;
 }
 
-void xp_histogram_add_stray(struct xp_histogram *histogram, uint64_t value)
+static struct xp_bucket bounds_of(const struct xp_histogram *histogram, uint32_t number)
 {
-	uint32_t bucket = xp_bucket_of(value);
+	unsigned shift = MAX(number >> XP_BUCKET_BITS, 1) - 1;
+	uint64_t low = (uint64_t)(number - (shift << XP_BUCKET_BITS)) << shift;
+
+	return (struct xp_bucket){ MAX(low, histogram->min),
+				   MIN(low + (((uint64_t)1 << shift) - 1), histogram->max), 0 };
+}
+
+static void find_quick_values(struct xp_histogram *histogram)
+{
+	uint64_t low = bounds_of(histogram, histogram->first).low;
+	uint64_t high = bounds_of(histogram, histogram->first + histogram->length - 1u).high;
+
+	histogram->quick_low = low;
+	histogram->quick_count = high >> DBL_MANT_DIG ? 0 : high - low + 1;
+}
+
+static void list_stray(struct xp_histogram *histogram, uint32_t bucket)
+{
 	size_t listed = histogram->stray_count;
 
-	histogram->min = histogram->count++ ? MIN(histogram->min, value) : value;
-	histogram->max = MAX(histogram->max, value);
-	if (bucket - histogram->first < histogram->length) {
-		histogram->counters[bucket - histogram->first]++;
-		return;
-	}
 	/* The list doubles until the first widening, and has its full size from then on. */
 	if (!histogram->length && (!listed || (listed >= STRAYS_MIN && powerof2(listed))))
 		histogram->strays =
@@ -74,17 +85,29 @@ void xp_histogram_add_stray(struct xp_histogram *histogram, uint64_t value)
 		widen(histogram);
 }
 
+void xp_histogram_add_stray(struct xp_histogram *histogram, uint64_t value)
+{
+	uint32_t bucket = xp_bucket_of(value);
+
+	histogram->min = histogram->count++ ? MIN(histogram->min, value) : value;
+	histogram->max = MAX(histogram->max, value);
+	if (bucket - histogram->first < histogram->length)
+		histogram->counters[bucket - histogram->first]++;
+	else
+		list_stray(histogram, bucket);
+	if (histogram->length)
+		find_quick_values(histogram);
+}
+
 static void append(struct xp_bucket *buckets, size_t *count, const struct xp_histogram *histogram,
 		   uint32_t number, uint64_t values)
 {
-	unsigned shift = MAX(number >> XP_BUCKET_BITS, 1) - 1;
-	uint64_t low = (uint64_t)(number - (shift << XP_BUCKET_BITS)) << shift;
-	uint64_t high = MIN(low + (((uint64_t)1 << shift) - 1), histogram->max);
+	struct xp_bucket bucket = bounds_of(histogram, number);
 
-	if (*count && buckets[*count - 1].high == high)
+	if (*count && buckets[*count - 1].high == bucket.high)
 		buckets[*count - 1].count += values;
 	else if (values)
-		buckets[(*count)++] = (struct xp_bucket){ MAX(low, histogram->min), high, values };
+		buckets[(*count)++] = (struct xp_bucket){ bucket.low, bucket.high, values };
 }
 
 struct xp_bucket *xp_histogram_buckets(const struct xp_histogram *histogram, size_t *count)

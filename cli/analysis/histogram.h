@@ -5,8 +5,10 @@
 #ifndef XP_CLI_ANALYSIS_HISTOGRAM_H
 #define XP_CLI_ANALYSIS_HISTOGRAM_H
 
+#include <float.h>
 #include <stddef.h>
 #include <stdint.h>
+#include <string.h>
 
 #define XP_BUCKET_BITS 6
 
@@ -16,6 +18,9 @@ struct xp_histogram {
 	uint64_t min;
 	uint64_t max;
 	uint64_t *counters;
+	/* Values from quick_low on, so many of them, have counters and change neither extreme. */
+	uint64_t quick_low;
+	uint64_t quick_count;
 	uint16_t first;
 	uint16_t length;
 	uint16_t stray_count;
@@ -34,15 +39,18 @@ void xp_histogram_add_stray(struct xp_histogram *histogram, uint64_t value);
 
 static inline void xp_histogram_add(struct xp_histogram *histogram, uint64_t value)
 {
-	uint32_t at = xp_bucket_of(value) - histogram->first;
+	const uint64_t bias = (uint64_t)(DBL_MAX_EXP - 2 + XP_BUCKET_BITS) << XP_BUCKET_BITS;
+	double real = (double)(int64_t)value;
+	uint64_t bucket;
 
-	if (__builtin_expect(at >= histogram->length || value < histogram->min ||
-				     value > histogram->max,
-			     0)) {
+	if (__builtin_expect(value - histogram->quick_low >= histogram->quick_count, 0)) {
 		xp_histogram_add_stray(histogram, value);
 		return;
 	}
-	histogram->counters[at]++;
+	/* As xp_bucket_of(), whose instruction for counting zeros is slow on AMD's processors. */
+	memcpy(&bucket, &real, sizeof(bucket));
+	bucket = (bucket >> (DBL_MANT_DIG - 1 - XP_BUCKET_BITS)) - bias;
+	histogram->counters[(value < 1 << XP_BUCKET_BITS ? value : bucket) - histogram->first]++;
 	histogram->count++;
 }
 

@@ -49,8 +49,30 @@ START_TEST(an_outlier_costs_no_counters)
 }
 END_TEST
 
+/* Once a value has a counter, it is added by other arithmetic than at first. */
+START_TEST(a_value_always_falls_into_the_same_bucket)
+{
+	uint64_t edge = (uint64_t)1 << _i;
+	const uint64_t values[] = { edge - 1, edge, edge + edge / 64 };
+	struct xp_histogram histogram = { 0 };
+	struct xp_bucket *buckets;
+	size_t count;
+
+	for (size_t i = 0; i < 3000; i++)
+		xp_histogram_add(&histogram, values[i % 3]);
+	buckets = xp_histogram_buckets(&histogram, &count);
+	ck_assert_uint_eq(count, edge < 64 ? 2 : 3);
+	ck_assert_uint_eq(buckets[0].count, 1000);
+	ck_assert_uint_eq(buckets[1].low, edge);
+	ck_assert_uint_eq(buckets[1].count, edge < 64 ? 2000 : 1000);
+	free(buckets);
+	xp_histogram_free(&histogram);
+}
+END_TEST
+
 void add_tests(TCase *tests)
 {
 	tcase_add_loop_test(tests, every_percentile_is_within_one_percent, 1, 9);
+	tcase_add_loop_test(tests, a_value_always_falls_into_the_same_bucket, 0, 64);
 	tcase_add_test(tests, an_outlier_costs_no_counters);
 }
