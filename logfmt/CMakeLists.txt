@@ -11,7 +11,7 @@ pkg_check_modules(ZSTD REQUIRED IMPORTED_TARGET libzstd)
 add_library(xp_logfmt STATIC
   io.c writer.c
   packing/codec.c packing/columns.c packing/pack.c
-  reader/chunk.c reader/cursor.c reader/modules.c reader/notes.c reader/open.c reader/prelude.c
-  reader/profile.c reader/reader.c reader/replay.c reader/scan.c reader/source.c reader/streams.c
-  reader/tables.c)
+  reader/blocks.c reader/chunk.c reader/cursor.c reader/modules.c reader/notes.c reader/open.c
+  reader/prelude.c reader/profile.c reader/reader.c reader/replay.c reader/scan.c reader/source.c
+  reader/streams.c reader/tables.c)
 target_link_libraries(xp_logfmt PUBLIC xp_machine PkgConfig::ZSTD)

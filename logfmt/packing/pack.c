@@ -1,6 +1,7 @@
 /* Writing an open trace again, compressed. */
 #include "logfmt/io.h"
 #include "logfmt/packing/codec.h"
+#include "logfmt/reader/blocks.h"
 #include "logfmt/reader/chunk.h"
 
 #include <errno.h>
@@ -13,11 +14,12 @@ struct packer {
 	struct xp_buffer chunk;
 	uint64_t bytes_done;
 	uint64_t bytes_total;
+	bool has_packed; /* one packed chunk marks a file as packed, however small it is */
 	struct xp_outbuf output;
 };
 
 /* Write the loaded chunk, packed if that is smaller and within what readers unpack. */
-static int put_chunk(struct packer *packer, const struct xp_chunk_ref *ref, bool always_pack)
+static int put_chunk(struct packer *packer, const struct xp_chunk_ref *ref)
 {
 	const struct xp_open_options *options = &packer->reader->options;
 	const struct xp_buffer *best = &packer->chunk;
@@ -25,8 +27,9 @@ static int put_chunk(struct packer *packer, const struct xp_chunk_ref *ref, bool
 	if (packer->chunk.size <= XP_MAX_UNPACKED_SIZE) {
 		if (xp_codec_pack(packer->codec, &packer->chunk))
 			return -ENOMEM;
-		if (always_pack || packer->codec->packed.size < best->size)
+		if (!packer->has_packed || packer->codec->packed.size < best->size)
 			best = &packer->codec->packed;
+		packer->has_packed = true;
 	}
 	xp_outbuf_put(&packer->output, best->bytes, best->size);
 	packer->bytes_done += ref->size;
@@ -35,34 +38,50 @@ static int put_chunk(struct packer *packer, const struct xp_chunk_ref *ref, bool
 	return 0;
 }
 
+/* @err is the outcome of loading the chunk. */
+static int put_loaded(struct packer *packer, uint32_t file, const struct xp_chunk_ref *ref, int err)
+{
+	if (!err)
+		err = put_chunk(packer, ref);
+	if (err == -EBADMSG || err == -ESTALE)
+		xp_reader_warn(packer->reader, file, XP_WARNING_BLOCK,
+			       "the chunk at byte %" PRIu64 " cannot be read and is left out",
+			       ref->offset);
+	else if (err)
+		return xp_reader_fail(packer->reader, err, "%s: %s",
+				      packer->reader->trace.files[file].path, strerror(-err));
+	return 0;
+}
+
+static int put_blocks(struct packer *packer, uint32_t file, const struct xp_block_ref *leader)
+{
+	uint64_t count = xp_blocks_next_sequence(leader) - leader->sequence;
+	struct xp_block_ref block;
+	int err = 0;
+
+	for (uint32_t i = 0; i < count && !err && !packer->output.error; i++) {
+		err = xp_blocks_follower(packer->reader, leader, i, &block);
+		if (!err)
+			err = xp_block_load(packer->reader, &block, &packer->chunk);
+		if (!err)
+			xp_block_finish(&packer->chunk);
+		err = put_loaded(packer, file, &block.chunk, err);
+	}
+	return err;
+}
+
 static int put_chunks(struct packer *packer, uint32_t file)
 {
 	const struct xp_member *member = &packer->reader->members[file];
-	uint32_t count = member->table_count + member->block_count;
+	int err = 0;
 
-	for (uint32_t i = 0; i < count && !packer->output.error; i++) {
-		const struct xp_block_ref *block =
-			i < member->table_count ? NULL : &member->blocks[i - member->table_count];
-		const struct xp_chunk_ref *ref = block ? &block->chunk : &member->tables[i];
-		int err = block ? xp_block_load(packer->reader, block, &packer->chunk)
-				: xp_chunk_load(packer->reader, ref, &packer->chunk);
-
-		if (!err && block)
-			xp_block_finish(&packer->chunk);
-		/* One packed chunk marks the file as packed, however small it is. */
-		if (!err)
-			err = put_chunk(packer, ref, !i);
-		if (err == -EBADMSG || err == -ESTALE)
-			xp_reader_warn(packer->reader, file, XP_WARNING_BLOCK,
-				       "the chunk at byte %" PRIu64
-				       " cannot be read and is left out",
-				       ref->offset);
-		else if (err)
-			return xp_reader_fail(packer->reader, err, "%s: %s",
-					      packer->reader->trace.files[file].path,
-					      strerror(-err));
-	}
-	return 0;
+	packer->has_packed = false;
+	for (uint32_t i = 0; i < member->table_count && !err; i++)
+		err = put_loaded(packer, file, &member->tables[i],
+				 xp_chunk_load(packer->reader, &member->tables[i], &packer->chunk));
+	for (uint32_t i = 0; i < member->block_count && !err; i++)
+		err = put_blocks(packer, file, &member->blocks[i]);
+	return err;
 }
 
 /* The header promises more bytes than any file has, so a copy without its last chunk is cut. */
@@ -88,12 +107,10 @@ static int put_file(struct packer *packer, uint32_t file)
 
 static uint64_t member_bytes(const struct xp_member *member)
 {
-	uint64_t bytes = 0;
+	uint64_t bytes = xp_blocks_bytes(member->blocks, member->block_count);
 
 	for (uint32_t i = 0; i < member->table_count; i++)
 		bytes += member->tables[i].size;
-	for (uint32_t i = 0; i < member->block_count; i++)
-		bytes += member->blocks[i].chunk.size;
 	return bytes;
 }
 

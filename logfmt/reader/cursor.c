@@ -1,3 +1,4 @@
+#include "logfmt/reader/blocks.h"
 #include "logfmt/reader/chunk.h"
 #include "logfmt/reader/prelude.h"
 #include "logfmt/reader/replay.h"
@@ -125,7 +126,7 @@ static void end_guest(struct xp_cursor *cursor)
 static void stop_at_damage(struct xp_cursor *cursor, const char *cause)
 {
 	struct xp_reader *reader = cursor->replay->reader;
-	const struct xp_block_ref *block = &cursor->stream->blocks[cursor->next_block - 1];
+	const struct xp_block_ref *block = &cursor->ref;
 	uint64_t ns = cursor->lane->now_ns - reader->trace.start_ns;
 
 	cursor->broken = true;
@@ -144,15 +145,23 @@ static void swap_buffers(struct xp_cursor *cursor)
 	cursor->block = spare;
 }
 
+static void find_block(struct xp_cursor *cursor)
+{
+	cursor->ref_error = xp_blocks_of_stream(cursor->replay->reader, cursor->stream,
+						cursor->next_block, &cursor->ref);
+}
+
 static bool load_block(struct xp_cursor *cursor)
 {
 	struct xp_replay *replay = cursor->replay;
 	const struct xp_open_options *options = &replay->reader->options;
-	const struct xp_block_ref *ref = &cursor->stream->blocks[cursor->next_block++];
+	const struct xp_block_ref *ref = &cursor->ref;
 
+	cursor->next_block++;
 	swap_buffers(cursor);
 
-	int err = xp_block_load(replay->reader, ref, &cursor->block);
+	int err = cursor->ref_error ? cursor->ref_error
+				    : xp_block_load(replay->reader, ref, &cursor->block);
 
 	if (err == -EBADMSG)
 		stop_at_damage(cursor, "is damaged");
@@ -187,7 +196,7 @@ static void release_block(struct xp_cursor *cursor)
 /* The lane has stopped before the end of the block. Is that where its words end? */
 static bool ends_in_order(const struct xp_cursor *cursor)
 {
-	const struct xp_chunk_ref *chunk = &cursor->stream->blocks[cursor->next_block - 1].chunk;
+	const struct xp_chunk_ref *chunk = &cursor->ref.chunk;
 
 	if (cursor->lane->stop == XP_LANE_DAMAGED)
 		return chunk->cut;
@@ -208,10 +217,9 @@ static uint64_t next_block_time(struct xp_cursor *cursor)
 			cursor->stream->solitary = !cursor->had_guest && !cursor->host.has_fibres;
 		return UINT64_MAX;
 	}
-	return xp_lane_horizon(
-		lane, xp_timebase_after(&lane->space->timebase,
-					cursor->stream->blocks[cursor->next_block].start_ticks,
-					lane->now_ns));
+	find_block(cursor);
+	return xp_lane_horizon(lane, xp_timebase_after(&lane->space->timebase,
+						       cursor->ref.start_ticks, lane->now_ns));
 }
 
 uint64_t xp_cursor_run(struct xp_cursor *cursor, uint64_t limit_ns)
@@ -262,10 +270,13 @@ struct xp_cursor *xp_cursor_begin(struct xp_replay *replay, struct xp_space *spa
 		cursor->next_block = xp_prelude_skip(cursor, replay->options.last_events);
 	if (cursor->next_block)
 		cursor->host.known_since_ns =
-			xp_timebase_after(&space->timebase, cursor->stream->blocks[0].start_ticks,
+			xp_timebase_after(&space->timebase, cursor->stream->leaders[0].start_ticks,
 					  cursor->host.now_ns);
-	for (uint32_t i = 0; i < cursor->next_block; i++)
-		replay->bytes_done += cursor->stream->blocks[i].chunk.size;
+	/* The progress bar may take all blocks to be of one size. */
+	replay->bytes_done +=
+		xp_blocks_bytes(cursor->stream->leaders, cursor->stream->leader_count) /
+		cursor->stream->block_count * cursor->next_block;
+	find_block(cursor);
 	return cursor;
 }
 

@@ -179,7 +179,7 @@ void xp_trace_close(struct xp_trace *trace)
 	tdestroy(reader->known_guests, leave_key);
 	for (uint32_t i = 0; i < trace->file_count; i++) {
 		free(reader->members[i].tables);
-		free(reader->members[i].blocks);
+		xp_blocks_clear(&reader->members[i]);
 	}
 	for (uint32_t i = 0; i < trace->process_count; i++) {
 		free(reader->programs[i].modules);

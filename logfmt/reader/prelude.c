@@ -1,5 +1,6 @@
 #include "logfmt/reader/prelude.h"
 
+#include "logfmt/reader/blocks.h"
 #include "logfmt/reader/chunk.h"
 
 struct earlier_call {
@@ -14,6 +15,15 @@ struct search {
 	struct earlier_call *calls; /* innermost first */
 	uint32_t count;
 };
+
+static bool load(const struct xp_cursor *cursor, uint32_t number, struct xp_buffer *buffer)
+{
+	struct xp_reader *reader = cursor->replay->reader;
+	struct xp_block_ref ref;
+
+	return !xp_blocks_of_stream(reader, cursor->stream, number, &ref) &&
+	       !xp_block_load(reader, &ref, buffer);
+}
 
 /* Return: the note of open frames that precedes the block's first record, or NULL. */
 static const uint64_t *opening_frames(const struct xp_buffer *block)
@@ -69,7 +79,7 @@ uint32_t xp_prelude_skip(struct xp_cursor *cursor, uint64_t events)
 	uint64_t found = 0;
 
 	for (uint32_t i = cursor->stream->block_count - 1; i; i--) {
-		if (xp_block_load(cursor->replay->reader, &cursor->stream->blocks[i], buffer))
+		if (!load(cursor, i, buffer))
 			break;
 
 		int64_t count = found < events ? count_own_records(buffer) : 0;
@@ -114,7 +124,7 @@ static void find_earlier_calls(struct xp_cursor *cursor, struct search *search)
 		return;
 	lane.user = cursor;
 	for (uint32_t i = 0; i < cursor->stream->block_count && lane.stop <= XP_LANE_EMPTY; i++) {
-		if (xp_block_load(search->reader, &cursor->stream->blocks[i], buffer))
+		if (!load(cursor, i, buffer))
 			break;
 		xp_lane_set_stacks(&lane, buffer->bytes);
 		xp_lane_run(&lane, xp_block_words(buffer), xp_block_end(buffer), UINT64_MAX);

@@ -36,6 +36,14 @@ struct xp_chunk_ref {
 	bool cut;
 };
 
+/* Finished blocks that continue a stream without a gap. */
+struct xp_followers {
+	struct xp_followers *next; /* of the member */
+	uint64_t *offsets;
+	uint64_t bytes;
+	uint32_t count;
+};
+
 struct xp_block_ref {
 	struct xp_chunk_ref chunk;
 	uint64_t sequence;
@@ -45,6 +53,7 @@ struct xp_block_ref {
 	uint32_t pid;
 	uint32_t tid;
 	char name[16];
+	struct xp_followers *followers; /* may be NULL */
 };
 
 enum xp_warning {
@@ -60,7 +69,8 @@ enum xp_warning {
 struct xp_member {
 	struct xp_timebase timebase;
 	struct xp_chunk_ref *tables; /* all chunks but blocks and statuses */
-	struct xp_block_ref *blocks; /* by stream and sequence */
+	struct xp_block_ref *blocks; /* by stream and sequence; all but followers */
+	struct xp_followers *followers;
 	uint32_t table_count;
 	uint32_t block_count;
 	unsigned warned; /* a bit for each enum xp_warning */
@@ -90,8 +100,9 @@ struct xp_program {
 
 /* Stream i is thread i's. */
 struct xp_stream {
-	const struct xp_block_ref *blocks; /* none for a profile's thread */
-	uint32_t block_count;
+	const struct xp_block_ref *leaders; /* none for a profile's thread */
+	uint32_t leader_count;
+	uint32_t block_count; /* with their followers */
 	uint64_t profile_events;
 	/* Once a replay has found that it has no fibres and no guests, others can leave it out. */
 	bool solitary;
@@ -158,6 +169,12 @@ int xp_reader_add_thread(struct xp_reader *reader, uint32_t process, uint32_t pi
 /* As that, with a stream. Only while opening. */
 int xp_reader_add_stream(struct xp_reader *reader, uint32_t process, uint32_t tid, const char *name,
 			 struct xp_stream stream);
+
+/* Only each thread's newest blocks are there. */
+static inline bool xp_is_ring(const struct xp_file_header *header)
+{
+	return header->mode == XP_MODE_RING || header->status.ending == XP_ENDING_SNAPSHOT;
+}
 
 #define XP_COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
 

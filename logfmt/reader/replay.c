@@ -1,5 +1,7 @@
 #include "logfmt/reader/replay.h"
 
+#include "logfmt/reader/blocks.h"
+
 #include <errno.h>
 
 /* Who goes next: a thread, or the end of a process once all its threads have run out of words. */
@@ -129,11 +131,10 @@ static void prepare_thread(struct schedule *schedule, uint32_t index)
 			process->end_ns = stream->last_ns;
 		return;
 	}
-	for (uint32_t i = 0; i < stream->block_count; i++)
-		replay->bytes_total += stream->blocks[i].chunk.size;
+	replay->bytes_total += xp_blocks_bytes(stream->leaders, stream->leader_count);
 	process->running++;
 	schedule->heap[schedule->heap_size++] =
-		(struct turn){ xp_timebase_after(timebase, stream->blocks[0].start_ticks,
+		(struct turn){ xp_timebase_after(timebase, stream->leaders[0].start_ticks,
 						 timebase->start_ns),
 			       index };
 }

@@ -13,6 +13,8 @@ struct xp_cursor {
 	struct xp_stream *stream;
 	uint32_t file;
 	uint32_t next_block;
+	struct xp_block_ref ref; /* of the block being played; between blocks, of the next */
+	int ref_error;
 	struct xp_buffer block;
 	const uint64_t *word; /* NULL between blocks */
 	bool broken;	      /* its stream ended at damage */

@@ -58,7 +58,6 @@ static bool is_chunk(const struct xp_chunk *chunk)
 static int add_block(struct xp_reader *reader, struct xp_scan *scan, struct xp_chunk_ref chunk,
 		     const union head *head)
 {
-	struct xp_member *member = &reader->members[scan->file];
 	size_t skip = chunk.packed ? sizeof(head->packed) : 0;
 	struct xp_block block;
 
@@ -66,22 +65,7 @@ static int add_block(struct xp_reader *reader, struct xp_scan *scan, struct xp_c
 	if (scan->tables_only || chunk.size < skip + sizeof(block) || !block.stream ||
 	    (chunk.packed && chunk.cut) || (chunk.type == XP_CHUNK_LIVE && !block.generation))
 		return 0;
-	if (XP_RESERVE(reader, member->blocks, member->block_count, 1))
-		return -ENOMEM;
-
-	struct xp_block_ref *ref = &member->blocks[member->block_count++];
-
-	*ref = (struct xp_block_ref){
-		.chunk = chunk,
-		.sequence = block.sequence,
-		.start_ticks = block.start_ticks,
-		.generation = block.generation,
-		.stream = block.stream,
-		.pid = block.pid,
-		.tid = block.tid,
-	};
-	memcpy(ref->name, block.name, sizeof(ref->name));
-	return 0;
+	return xp_blocks_add(reader, scan->file, &scan->recent, &chunk, &block);
 }
 
 static int add_chunk(struct xp_reader *reader, struct xp_scan *scan, const union head *head)

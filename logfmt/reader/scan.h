@@ -2,6 +2,7 @@
 #ifndef XP_LOGFMT_READER_SCAN_H
 #define XP_LOGFMT_READER_SCAN_H
 
+#include "logfmt/reader/blocks.h"
 #include "logfmt/reader/source.h"
 
 struct xp_scan {
@@ -9,6 +10,7 @@ struct xp_scan {
 	struct xp_extent extent; /* ends early if another trace follows in the same source */
 	uint64_t offset;	 /* of the first byte not understood yet */
 	bool tables_only;
+	struct xp_recent_blocks recent;
 
 	/* Findings besides the chunks. */
 	uint64_t garbage_offset;

@@ -72,9 +72,9 @@ static uint32_t drop_duplicates(struct xp_block_ref *blocks, uint32_t count)
 				      previous->generation == blocks[i].generation &&
 				      blocks[i].sequence < last_sequence;
 
-		if (previous->sequence != blocks[i].sequence)
+		if (blocks[i].sequence > xp_blocks_next_sequence(previous) - 1)
 			blocks[kept++] = blocks[i];
-		else if (!copy_is_better)
+		else if (!previous->followers && !copy_is_better)
 			*previous = blocks[i];
 	}
 	return kept;
@@ -136,7 +136,7 @@ static uint32_t select_window(struct selection *selection, struct xp_block_ref *
 		selection->overtaken = true;
 		return 0;
 	}
-	while (first && blocks[first - 1].sequence + 1 == blocks[first].sequence &&
+	while (first && xp_blocks_next_sequence(&blocks[first - 1]) == blocks[first].sequence &&
 	       !blocks[first - 1].chunk.cut && freeze(selection, &blocks[first - 1]))
 		first--;
 	memmove(blocks, blocks + first, (count - first) * sizeof(*blocks));
@@ -162,10 +162,12 @@ static uint32_t select_prefix(struct selection *selection, struct xp_block_ref *
 	    (selection->running || is_nearly_full(selection->reader, &last->chunk)))
 		selection->live_bytes += last->chunk.size;
 	for (uint32_t i = 0; i < count; i++) {
-		if (blocks[i].sequence != i || (i && blocks[i - 1].chunk.cut)) {
+		uint64_t due = i ? xp_blocks_next_sequence(&blocks[i - 1]) : 0;
+
+		if (blocks[i].sequence != due || (i && blocks[i - 1].chunk.cut)) {
 			selection->has_gap = true;
 			selection->after_gap = blocks[i];
-			selection->after_gap.sequence = i;
+			selection->after_gap.sequence = due;
 			return i;
 		}
 		if (!freeze(selection, &blocks[i])) {
@@ -260,7 +262,7 @@ int xp_streams_find(struct xp_reader *reader, struct xp_scan *scan)
 
 	for (unsigned attempt = 1;; attempt++) {
 		*scan = start;
-		member->block_count = 0;
+		xp_blocks_clear(member);
 		member->table_count = 0;
 		/* A profile's blocks are the tracer's scratch space. */
 		scan->tables_only = file->header.mode == XP_MODE_PROFILE;
@@ -271,8 +273,7 @@ int xp_streams_find(struct xp_reader *reader, struct xp_scan *scan)
 			return err;
 		selection = (struct selection){
 			.reader = reader,
-			.ring = file->header.mode == XP_MODE_RING ||
-				file->header.status.ending == XP_ENDING_SNAPSHOT,
+			.ring = xp_is_ring(&file->header),
 			.wanted_ticks =
 				attempt == 1 ? latest_start(member) : selection.wanted_ticks,
 			.running = file->header.status.ending == XP_ENDING_NONE,
@@ -324,10 +325,16 @@ int xp_streams_add_threads(struct xp_reader *reader, uint32_t file)
 
 		length = stream_length(blocks, member->block_count - i);
 
-		if (length == 1 && is_idle(reader, blocks))
+		struct xp_stream stream = {
+			.leaders = blocks,
+			.leader_count = length,
+			.block_count = (uint32_t)(xp_blocks_next_sequence(&blocks[length - 1]) -
+						  blocks->sequence),
+		};
+
+		if (stream.block_count == 1 && is_idle(reader, blocks))
 			continue;
 
-		struct xp_stream stream = { .blocks = blocks, .block_count = length };
 		int result = xp_tables_process(reader, file, blocks->pid);
 
 		if (result >= 0)

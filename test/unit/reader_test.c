@@ -1,6 +1,7 @@
 /* Files: foreign, killed, running, damaged, many, and beyond the limits. */
 #include "logfmt/io.h"
 #include "logfmt/machine/machine.h"
+#include "logfmt/reader/reader.h"
 #include "test/unit/suite.h"
 #include "test/unit/trace_kit.h"
 
@@ -44,6 +45,27 @@ static void poke32(uint64_t offset, uint32_t value)
 {
 	kit_poke(&kit, offset, &value, sizeof(value));
 }
+
+/* Two streams take turns, and the reader keeps only the offsets of most of their blocks. */
+START_TEST(many_blocks_take_little_memory)
+{
+	const size_t blocks = 2000;
+	struct xp_writer_thread *threads[] = { kit_thread(&kit, 7, 0), kit_thread(&kit, 8, 0) };
+
+	for (size_t i = 0; i < blocks; i++) {
+		kit_play(&kit, threads[i % 2], "+a0 -a0");
+		xp_writer_end_block(threads[i % 2]);
+	}
+	kit_finish(&kit);
+	for (int packed = 0; packed < 2; packed++) {
+		kit_replay(&kit, &(struct xp_replay_options){ .by_time = true });
+		ck_assert_uint_eq(kit.call_count, blocks);
+		ck_assert(kit.in_time_order);
+		ck_assert_uint_eq(kit.trace->reader->members[0].block_count, 4);
+		kit_pack(&kit);
+	}
+}
+END_TEST
 
 START_TEST(describes_the_process)
 {
@@ -352,6 +374,7 @@ END_TEST
 void add_tests(TCase *tests)
 {
 	tcase_add_checked_fixture(tests, begin, end);
+	tcase_add_test(tests, many_blocks_take_little_memory);
 	tcase_add_test(tests, describes_the_process);
 	tcase_add_loop_test(tests, names_why_a_file_is_refused, 0,
 			    sizeof(refusals) / sizeof(*refusals));
