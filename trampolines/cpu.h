@@ -48,6 +48,9 @@ void xp_cpu_run_sleds(void (*entry)(void), unsigned long count);
  */
 void xp_cpu_call(void (*work)(void *), void *argument, void *stack_top);
 
+/* The same on this stack, and quicker, but only for the sled of an entry, exit or tail call. */
+void xp_cpu_call_at_boundary(void (*work)(void *), void *argument);
+
 /* A single-step trap kills a thread that has SIGTRAP blocked, so stepping stops meanwhile. */
 bool xp_cpu_pause_stepping(void);
 void xp_cpu_resume_stepping(void);

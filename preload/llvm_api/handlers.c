@@ -86,11 +86,13 @@ void xp_handlers_on_sled(uint32_t word, uintptr_t argument)
 		return;
 
 	const struct xp_module *module = xp_module_of_function(xp_record_id(word));
+	uint32_t index = module ? xp_record_id(word) - module->chunk->first_id : 0;
 
-	call.id = (int32_t)xp_llvm_pack_id(module->api_object,
-					   xp_record_id(word) - module->chunk->first_id + 1);
+	if (!module || !module->patched[index])
+		return;
+	call.id = (int32_t)xp_llvm_pack_id(module->api_object, index + 1);
 	call.type = type_of(word, module);
-	xp_cpu_call(hand_over_call, &call, NULL);
+	xp_cpu_call_at_boundary(hand_over_call, &call);
 }
 
 static void hand_over_event(void *context)

@@ -105,7 +105,9 @@ __attribute__((noinline)) static void take_detour(uint32_t word, uintptr_t stack
 
 void xp_on_sled(uint32_t word, uintptr_t stack, uintptr_t argument, const uintptr_t *frame)
 {
-	if (!xp_word_is_awaited(word) || xp_listeners.handlers || !xp_long_calls_ignore(stack))
+	if (!xp_session_is_running())
+		xp_handlers_on_sled(word, argument);
+	else if (!xp_word_is_awaited(word) || xp_listeners.handlers || !xp_long_calls_ignore(stack))
 		take_detour(word, stack, argument, frame);
 }
 

@@ -138,3 +138,8 @@ FUNCTION xp_cpu_call
 	.cfi_restore x30
 	ret
 END xp_cpu_call
+
+FUNCTION xp_cpu_call_at_boundary
+	mov	x2, #0
+	b	xp_cpu_call
+END xp_cpu_call_at_boundary

@@ -66,3 +66,8 @@ FUNCTION xp_cpu_call
 	mov	sp, r4
 	pop	{r4, pc}
 END_WITH_TABLE xp_cpu_call
+
+FUNCTION xp_cpu_call_at_boundary
+	mov	r2, #0
+	b	xp_cpu_call
+END xp_cpu_call_at_boundary

@@ -25,6 +25,8 @@ const char xp_cpu_vdso_clock_symbol[] = "__vdso_clock_gettime";
 uint32_t xp_xsave_size;
 /* There is AVX, and XGETBV can say which registers are in use. */
 bool xp_tells_state_in_use;
+/* There is AVX, and no AVX-512. */
+bool xp_has_only_ymm;
 
 #define DECLARE(clock)                                                                             \
 	void xp_entry_##clock(void);                                                               \
@@ -67,6 +69,7 @@ void xp_cpu_init(void)
 
 	xp_xsave_size = part.ebx ? part.ebx + part.eax - XSAVE_LEGACY_SIZE : XSAVE_HEADER_SIZE;
 	xp_words_go_wide = enabled & 1u << XSAVE_AVX && cpuid(7, 0).ebx & bit_AVX2;
+	xp_has_only_ymm = enabled & 1u << XSAVE_AVX && last == XSAVE_AVX;
 	xp_tells_state_in_use = enabled & 1u << XSAVE_AVX && cpuid(0xd, 1).eax & HAS_XGETBV_1;
 }
 
