@@ -2,6 +2,7 @@
 
 #include "preload/host/fork.h"
 #include "preload/host/jumps.h"
+#include "preload/llvm_api/builtin_modes.h"
 #include "preload/recording/stream_life.h"
 #include "preload/session.h"
 #include "preload/support/symbols.h"
@@ -14,6 +15,7 @@ static void on_process_exit(int status, void *unused)
 {
 	(void)status, (void)unused;
 	xp_session_end_process(XP_ENDING_EXIT);
+	xp_builtin_at_exit();
 }
 
 static void on_quick_exit(void)

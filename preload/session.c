@@ -131,6 +131,11 @@ static void flush_thread(struct xp_thread *thread, void *unused)
 	xp_stream_flush(thread);
 }
 
+void xp_session_flush_threads(void)
+{
+	xp_threads_visit(flush_thread, NULL);
+}
+
 static void save_thread(struct xp_thread *thread, void *unused)
 {
 	(void)unused;
@@ -249,20 +254,29 @@ static void load_unwinder(const struct xp_options *options, bool mid_run)
 		       "loaded; tracing goes on without them");
 }
 
+static int start_unless_running(const struct xp_options *options, const char *text, bool mid_run)
+{
+	if (session.running)
+		return -EALREADY;
+	session.began_mid_run = mid_run;
+	return start(options, text);
+}
+
 static int lock_and_start(const struct xp_options *options, const char *text, bool mid_run)
 {
-	int error = -EALREADY;
-
 	load_unwinder(options, mid_run);
 	if (!xp_session_lock())
 		return -EDEADLK;
 
-	if (!session.running) {
-		session.began_mid_run = mid_run;
-		error = start(options, text);
-	}
+	int error = start_unless_running(options, text, mid_run);
+
 	xp_session_unlock();
 	return error;
+}
+
+int xp_session_start_locked(const struct xp_options *options)
+{
+	return start_unless_running(options, "", false);
 }
 
 int xp_session_start(const struct xp_options *options, const char *text)
@@ -280,17 +294,22 @@ bool xp_session_began_mid_run(void)
 	return session.began_mid_run;
 }
 
+int xp_session_stop_locked(void)
+{
+	if (!session.running)
+		return -EALREADY;
+	xp_wishes_warn_unmatched();
+	stop();
+	return 0;
+}
+
 int xp_session_stop(void)
 {
 	if (!xp_session_lock())
 		return -EDEADLK;
 
-	int error = session.running ? 0 : -EALREADY;
+	int error = xp_session_stop_locked();
 
-	if (!error) {
-		xp_wishes_warn_unmatched();
-		stop();
-	}
 	xp_session_unlock();
 	return error;
 }
@@ -308,7 +327,7 @@ static void take_snapshot(struct xp_thread *self, void *argument)
 	if (!xp_session_ready() || sink == &no_sink)
 		return;
 
-	xp_threads_visit(flush_thread, NULL);
+	xp_session_flush_threads();
 	xp_session_tick(xp_clock_ticks());
 	strlcpy(request->path, xp_output_header() ? xp_output_path() : "", PATH_MAX);
 	request->error = 0;

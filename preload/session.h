@@ -20,6 +20,10 @@ int xp_session_start_at_load(const struct xp_options *options, const char *text)
 /* Finish the trace and unpatch. Context: as above. Return: 0, or -EALREADY if none is running. */
 int xp_session_stop(void);
 
+/* The last two, for a caller that holds the session lock. No native stacks are looked for. */
+int xp_session_start_locked(const struct xp_options *options);
+int xp_session_stop_locked(void);
+
 /*
  * Save what has been recorded so far, and put the file's absolute name in @path: PATH.snap<N> for a
  * ring or a profile, the trace itself for a stream, empty for a sink with no native file.
@@ -52,6 +56,7 @@ bool xp_session_announce_modules(void);
 /* Context: inside the gate. */
 uint32_t xp_session_new_stream(void);
 void xp_session_tick(uint64_t ticks);
+void xp_session_flush_threads(void);
 /* Count an event of a thread that has no block. */
 void xp_session_lose_event(void);
 

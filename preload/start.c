@@ -10,6 +10,7 @@
 #include "preload/session.h"
 #include "preload/support/process.h"
 #include "preload/support/say.h"
+#include "preload/support/symbols.h"
 
 #include <errno.h>
 #include <string.h>
@@ -64,6 +65,9 @@ bool xp_start(void)
 
 	if (usable && (defaults || text))
 		act_on(defaults, text ? text : "");
+	/* Its exit handler must be older than the program's, which may start tracing much later. */
+	if (usable && xp_is_linked_in())
+		xp_runtime_init();
 	errno = saved_errno;
 	return usable;
 }

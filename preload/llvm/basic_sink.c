@@ -237,7 +237,6 @@ static void set_ending(enum xp_ending ending)
 
 const struct xp_sink xp_llvm_basic_sink = {
 	.open = open_log,
-	.add_module = xp_llvm_add_module,
 	.next_block = xp_llvm_next_block,
 	.consume = consume,
 	.flush = flush,

@@ -25,15 +25,6 @@ struct xp_llvm_header xp_llvm_session_header(enum xp_llvm_log_type type, uint64_
 	return xp_llvm_header_make(type, xp_clock_ticks_per_second(), buffer_size);
 }
 
-int xp_llvm_add_module(const struct xp_module_chunk *module)
-{
-	if (module->function_count && module->llvm_object == xp_llvm_settings.object_count)
-		xp_say("this xray_mode's ids have room for only %u objects: the calls of further "
-		       "ones are left out",
-		       xp_llvm_settings.object_count);
-	return 0;
-}
-
 /* A program that drives the mode looks up the ids of its log through the API. */
 static uint32_t object_of(const struct xp_module *module)
 {
@@ -43,10 +34,18 @@ static uint32_t object_of(const struct xp_module *module)
 
 uint32_t xp_llvm_find_id(struct xp_llvm_thread *thread, uint32_t function)
 {
+	static atomic_bool said;
 	const struct xp_module *module = xp_module_of_function(function);
 
-	if (!module || object_of(module) >= xp_llvm_settings.object_count)
+	if (!module)
 		return 0;
+	if (object_of(module) >= xp_llvm_settings.object_count) {
+		if (!said && !atomic_exchange(&said, true))
+			xp_say("this xray_mode's ids have room for only %u objects: the calls of "
+			       "further ones, such as %s, are left out",
+			       xp_llvm_settings.object_count, xp_module_path(module));
+		return 0;
+	}
 	thread->first_id = module->chunk->first_id;
 	thread->id_count = module->chunk->function_count;
 	thread->first_llvm_id = xp_llvm_pack_id(object_of(module), 1);

@@ -68,7 +68,6 @@ static inline void *xp_llvm_state(struct xp_thread *thread)
 }
 
 /* The sink operations of the same names. After end_stream() every call has been left. */
-int xp_llvm_add_module(const struct xp_module_chunk *module);
 int xp_llvm_next_block(struct xp_thread *thread);
 void xp_llvm_consume(struct xp_thread *thread, const uint64_t *words, size_t count);
 void xp_llvm_end_stream(struct xp_thread *thread);

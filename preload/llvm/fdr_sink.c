@@ -171,7 +171,6 @@ static int open_log(const struct xp_options *options)
 
 const struct xp_sink xp_llvm_fdr_sink = {
 	.open = open_log,
-	.add_module = xp_llvm_add_module,
 	.next_block = xp_llvm_next_block,
 	.consume = xp_llvm_consume,
 	.flush = flush,

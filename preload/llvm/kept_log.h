@@ -4,6 +4,9 @@
 
 #include "preload/llvm/modes.h"
 
+/* Is given the header, then one block at a time. */
+typedef void xp_llvm_buffer_visitor(void *context, const void *bytes, size_t size);
+
 struct xp_kept_log {
 	/* Threads may still be adding to the log. Return: 0 or -ENOMEM. */
 	int (*visit)(xp_llvm_buffer_visitor *visit, void *context);

@@ -1,9 +1,11 @@
 #include "preload/llvm/modes.h"
 
 #include "preload/llvm/calls.h"
-#include "preload/llvm/kept_log.h"
+#include "preload/llvm/log_copy.h"
 #include "preload/llvm/log_file.h"
 #include "preload/recording/gate.h"
+#include "preload/session.h"
+#include "preload/support/say.h"
 
 #include <errno.h>
 
@@ -12,6 +14,7 @@ static struct {
 	const struct xp_kept_log *log;
 	bool writes_file;
 	bool outlives_session;
+	bool is_finished;
 } kept;
 
 const struct xp_sink *xp_llvm_sink(enum xp_llvm_mode mode)
@@ -30,6 +33,7 @@ static void discard(void)
 	if (kept.log)
 		kept.log->discard();
 	kept.log = NULL;
+	kept.is_finished = false;
 }
 
 void xp_kept_log_open(const struct xp_kept_log *log, const struct xp_options *options,
@@ -72,12 +76,15 @@ void xp_kept_log_set_ending(enum xp_ending ending)
 	xp_unlock(&kept.lock);
 }
 
+/* If an exit has written the file already, the flush that follows writes the same one again. */
 void xp_kept_log_close(void)
 {
 	xp_lock(&kept.lock);
-	if (!kept.outlives_session)
+	kept.is_finished = true;
+	if (!kept.outlives_session) {
 		discard();
-	xp_log_file_close();
+		xp_log_file_close();
+	}
 	xp_unlock(&kept.lock);
 }
 
@@ -86,11 +93,29 @@ void xp_llvm_keep_logs(bool on)
 	kept.outlives_session = on;
 }
 
-/* No lock is held, as @visit is the program's code. */
-void xp_llvm_visit_log(xp_llvm_buffer_visitor *visit, void *context)
+bool xp_llvm_has_log(void)
 {
-	if (kept.log)
-		kept.log->visit(visit, context);
+	return kept.is_finished;
+}
+
+static void copy_log(struct xp_thread *self, void *copy)
+{
+	(void)self;
+	if (!kept.is_finished && xp_session_ready())
+		xp_session_flush_threads();
+	xp_lock(&kept.lock);
+	*(struct xp_log_copy **)copy = kept.log ? xp_log_copy_create(kept.log) : NULL;
+	xp_unlock(&kept.lock);
+}
+
+struct xp_log_copy *xp_llvm_copy_log(void)
+{
+	struct xp_log_copy *copy = NULL;
+
+	xp_enter(copy_log, (void *)&copy);
+	if (!copy)
+		xp_say("there is no memory to show the log's buffers");
+	return copy;
 }
 
 static void flush(struct xp_thread *self, void *error)

@@ -11,15 +11,16 @@
 /* Return: NULL for XP_LLVM_MODE_NONE. */
 const struct xp_sink *xp_llvm_sink(enum xp_llvm_mode mode);
 
-/* The rest serves LLVM's logging API. Context: outside the gate, while no session is running. */
+/* The rest serves LLVM's logging API. Context: the session lock, outside the gate. */
 
-/* While this is on, a session that stops keeps its log, for the two functions below. */
+/* While this is on, a session that stops keeps its log, for the functions below. */
 void xp_llvm_keep_logs(bool on);
 
-typedef void xp_llvm_buffer_visitor(void *context, const void *bytes, size_t size);
+/* Has a session that stopped left one? Not so in a forked child that recorded nothing. */
+bool xp_llvm_has_log(void);
 
-/* Show the kept log as its file would be: the header, then one block at a time. */
-void xp_llvm_visit_log(xp_llvm_buffer_visitor *visit, void *context);
+/* The kept log, or the running session's, as its file would be. Return: NULL, having said why. */
+struct xp_log_copy *xp_llvm_copy_log(void);
 
 /*
  * Write the kept log to a new file, unless no_file_flush or no_flush is set, and let it go.

@@ -13,6 +13,7 @@
 static struct {
 	struct xp_lock lock;
 	struct xp_profile_copy *newest;
+	atomic_uint count;
 } store;
 
 static size_t copy_size(uint32_t count)
@@ -46,13 +47,21 @@ void xp_profile_store_put(struct xp_profile_copy *copy, struct xp_profile_copy *
 		link = &(*link)->next;
 	if (replaced)
 		unlink_and_free(link);
+	else
+		store.count++;
 	copy->next = store.newest;
 	store.newest = copy;
 	xp_unlock(&store.lock);
 }
 
+uint32_t xp_profile_store_count(void)
+{
+	return store.count;
+}
+
 static void discard(void)
 {
+	store.count = 0;
 	while (store.newest)
 		unlink_and_free(&store.newest);
 }

@@ -27,4 +27,6 @@ struct xp_profile_copy *xp_profile_copy_create(uint32_t count);
 /* Takes over @copy, and frees @replaced, which is the same thread's last or NULL. */
 void xp_profile_store_put(struct xp_profile_copy *copy, struct xp_profile_copy *replaced);
 
+uint32_t xp_profile_store_count(void);
+
 #endif

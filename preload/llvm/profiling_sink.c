@@ -8,6 +8,8 @@
 #define BLOCK_SIZE_MAX (256u << 20)
 #define NODES_MAX      (1u << 20)
 #define NODES_AT_FIRST 128
+/* Beyond this many blocks, a thread adds to that of one that has ended. */
+#define SEPARATE_THREADS 1024
 
 /* A call's user word is the node under which its callees go, and one of these flags. */
 #define HAS_NODE ((uint64_t)1 << 32) /* the node is the call's own */
@@ -22,6 +24,7 @@ struct profiling_thread {
 	uint32_t capacity;
 	uint64_t block_size;
 	struct xp_profile_copy *stored;
+	bool is_shared; /* the tree has an earlier thread's calls too */
 };
 
 static size_t tree_size(uint32_t capacity)
@@ -124,7 +127,7 @@ static void store_copy(struct profiling_thread *thread, const struct xp_track *t
 			xp_say("thread %u: no memory to save its profile", thread->common.tid);
 		return;
 	}
-	copy->tid = thread->common.tid;
+	copy->tid = thread->is_shared ? 0 : thread->common.tid;
 	memcpy(copy->nodes, thread->nodes, thread->count * sizeof(*copy->nodes));
 	for (uint32_t i = 0; track && i < track->depth; i++)
 		count_call(copy->nodes, &track->calls[i],
@@ -149,13 +152,19 @@ static void free_tree(struct profiling_thread *thread)
 	thread->count = thread->capacity = 0;
 	thread->block_size = 0;
 	thread->stored = NULL;
+	thread->is_shared = false;
 }
 
 static void end_stream(struct xp_thread *thread)
 {
+	struct profiling_thread *state = xp_llvm_state(thread);
+
 	xp_llvm_end_stream(thread);
-	store_copy(xp_llvm_state(thread), NULL);
-	free_tree(xp_llvm_state(thread));
+	store_copy(state, NULL);
+	if (xp_profile_store_count() <= SEPARATE_THREADS)
+		free_tree(state);
+	else
+		state->is_shared = state->nodes;
 }
 
 static void release(struct xp_thread *thread)
@@ -179,7 +188,6 @@ static int open_profile(const struct xp_options *options)
 
 const struct xp_sink xp_llvm_profiling_sink = {
 	.open = open_profile,
-	.add_module = xp_llvm_add_module,
 	.next_block = xp_llvm_next_block,
 	.consume = xp_llvm_consume,
 	.flush = flush,

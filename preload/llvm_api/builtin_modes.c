@@ -1,38 +1,32 @@
 #include "preload/llvm_api/builtin_modes.h"
 
 #include "patcher/sys.h"
+#include "preload/llvm/log_copy.h"
 #include "preload/llvm/modes.h"
 #include "preload/llvm_api/objects.h"
 #include "preload/options/table.h"
 #include "preload/session.h"
-#include "preload/support/lock.h"
+#include "preload/support/process.h"
 #include "preload/support/say.h"
 
 #include <bsd/string.h>
 #include <errno.h>
-#include <stdlib.h>
 #include <string.h>
 #include <sys/auxv.h>
 #include <unistd.h>
 
 #define CONFIG_MAX 4096
 
-/* One mode is in use at a time. */
+/* One mode is in use at a time. The session lock guards this, so a fork finds it whole. */
 static struct {
-	struct xp_lock lock;
 	const struct xp_options *defaults;
 	_Atomic enum xp_llvm_mode due;
 	enum xp_llvm_mode mode;
 	enum xp_log_state state;
-	bool by_environment; /* xray_mode started it, and the program may yet configure it */
-	bool has_log;	     /* finalized, and kept in memory */
-	bool flushes_at_exit;
+	bool by_environment;	    /* xray_mode started it, and the program may yet configure it */
+	_Atomic uint32_t log_epoch; /* of the process that finalized the log in memory, or 0 */
+	struct xp_log_copy *shown;  /* its buffers stay readable until the flush */
 } builtin;
-
-struct processing {
-	xp_log_processor *processor;
-	const char *name;
-};
 
 void xp_builtin_set_defaults(const struct xp_options *options)
 {
@@ -51,13 +45,28 @@ static bool session_is_ours(void)
 
 static void stop(bool keep_log)
 {
-	builtin.has_log = keep_log && session_is_ours();
 	if (!session_is_ours())
 		return;
 
 	xp_llvm_keep_logs(keep_log);
-	xp_session_stop();
+	xp_session_stop_locked();
 	xp_llvm_keep_logs(false);
+	builtin.log_epoch = keep_log && xp_llvm_has_log() ? xp_process_epoch() : 0;
+}
+
+static void forget_kept_log(void)
+{
+	xp_log_copy_release(builtin.shown);
+	builtin.shown = NULL;
+	builtin.log_epoch = 0;
+}
+
+static bool write_kept_log(void)
+{
+	bool written = !builtin.log_epoch || xp_llvm_flush_log() == 0;
+
+	forget_kept_log();
+	return written;
 }
 
 static bool configure(struct xp_options *options, enum xp_llvm_mode mode, const char *config)
@@ -69,46 +78,47 @@ static bool configure(struct xp_options *options, enum xp_llvm_mode mode, const 
 	strlcpy(options->llvm.mode, xp_option_tables[mode].mode_name, sizeof(options->llvm.mode));
 	options->follows_api = true;
 	options->mode = XP_MODE_STREAM;
-	options->trigger[0] = '\0';
+	options->trigger[0] = options->backtrace[0] = '\0';
 	return xp_options_load_mode(options, mode, getauxval(AT_SECURE) ? NULL : environ, config,
 				    xp_say_line, NULL);
 }
 
 static enum xp_log_state start(enum xp_llvm_mode mode, const char *config)
 {
-	static struct xp_options options XP_LARGE;
+	/* A running mode goes on using its own if these are refused. */
+	static struct xp_options both[2] XP_LARGE;
+	struct xp_options *options = &both[xp_session_options() == &both[0]];
 
 	builtin.due = XP_LLVM_MODE_NONE;
-	if (!configure(&options, mode, config))
+	if (!configure(options, mode, config))
 		return XP_LOG_UNINITIALIZED;
 
 	/* A log that the program configures anew is dropped; that of another mode is written. */
+	if (builtin.log_epoch == xp_process_epoch())
+		write_kept_log();
 	stop(mode == builtin.mode);
+	forget_kept_log();
 
-	/* LLVM's logs have no place for the calls that are open already, so none are looked for. */
-	int error = xp_session_start_at_load(&options, "");
+	int error = xp_session_start_locked(options);
 
 	if (error == -EALREADY)
 		xp_say("the program has started %s, but this library is tracing it already: its "
 		       "calls go to that trace instead",
-		       options.llvm.mode);
+		       options->llvm.mode);
 	builtin.mode = mode;
 	builtin.by_environment = !config;
-	builtin.has_log = false;
 	return builtin.state =
 		       error && error != -EALREADY ? XP_LOG_UNINITIALIZED : XP_LOG_INITIALIZED;
 }
 
-static int lock(void)
+/* Return: false, having said why, if this thread holds it already. */
+static bool lock(const char *action)
 {
-	xp_lock(&builtin.lock);
-	return errno;
-}
-
-static void unlock(int saved_errno)
-{
-	xp_unlock(&builtin.lock);
-	errno = saved_errno;
+	if (xp_session_lock())
+		return true;
+	xp_say("XRay's log is not %s: the call has interrupted this thread's patching or fork",
+	       action);
+	return false;
 }
 
 void xp_builtin_start_later(enum xp_llvm_mode mode)
@@ -118,14 +128,15 @@ void xp_builtin_start_later(enum xp_llvm_mode mode)
 
 void xp_builtin_start_if_due(void)
 {
-	if (!xp_api_init() || !builtin.due || xp_session_lock_is_mine())
+	if (!xp_api_init() || !builtin.due || !xp_session_lock())
 		return;
 
-	int saved_errno = lock();
+	int saved_errno = errno;
 
 	if (builtin.due)
 		start(builtin.due, NULL);
-	unlock(saved_errno);
+	xp_session_unlock();
+	errno = saved_errno;
 }
 
 enum xp_log_state xp_builtin_init(enum xp_llvm_mode mode, const char *config, size_t size)
@@ -142,8 +153,10 @@ enum xp_log_state xp_builtin_init(enum xp_llvm_mode mode, const char *config, si
 		       xp_option_tables[mode].mode_name, CONFIG_MAX);
 		return XP_LOG_UNINITIALIZED;
 	}
+	if (!lock("started"))
+		return state_of(mode);
 
-	int saved_errno = lock();
+	int saved_errno = errno;
 	enum xp_log_state state = state_of(mode);
 
 	memcpy(text, config, length);
@@ -152,31 +165,28 @@ enum xp_log_state xp_builtin_init(enum xp_llvm_mode mode, const char *config, si
 	if (state == XP_LOG_UNINITIALIZED ||
 	    (state == XP_LOG_INITIALIZED && builtin.by_environment && mode != XP_LLVM_MODE_BASIC))
 		state = start(mode, text);
-	unlock(saved_errno);
+	xp_session_unlock();
+	errno = saved_errno;
 	return state;
-}
-
-static void flush_profile(int status, void *unused)
-{
-	(void)status, (void)unused;
-	xp_builtin_flush(XP_LLVM_MODE_PROFILING);
 }
 
 enum xp_log_state xp_builtin_finalize(enum xp_llvm_mode mode)
 {
-	int saved_errno = lock();
+	if (!lock("finalized"))
+		return state_of(mode);
+
+	int saved_errno = errno;
 	bool keeps_log = mode != XP_LLVM_MODE_BASIC;
 
 	if (state_of(mode) == XP_LOG_INITIALIZED) {
 		stop(keeps_log);
 		builtin.state = keeps_log ? XP_LOG_FINALIZED : XP_LOG_UNINITIALIZED;
 	}
-	if (state_of(XP_LLVM_MODE_PROFILING) == XP_LOG_FINALIZED && !builtin.flushes_at_exit)
-		builtin.flushes_at_exit = on_exit(flush_profile, NULL) == 0;
 
 	enum xp_log_state state = keeps_log ? state_of(mode) : XP_LOG_FINALIZED;
 
-	unlock(saved_errno);
+	xp_session_unlock();
+	errno = saved_errno;
 	return state;
 }
 
@@ -184,28 +194,43 @@ enum xp_log_flush xp_builtin_flush(enum xp_llvm_mode mode)
 {
 	if (mode == XP_LLVM_MODE_BASIC)
 		return XP_LOG_FLUSHED;
+	if (!lock("flushed"))
+		return XP_LOG_NOT_FLUSHING;
 
-	int saved_errno = lock();
 	bool flushed = state_of(mode) == XP_LOG_FINALIZED;
 
 	if (flushed) {
-		flushed = !builtin.has_log || xp_llvm_flush_log() == 0;
-		builtin.has_log = false;
+		flushed = write_kept_log();
 		builtin.state = XP_LOG_UNINITIALIZED;
 	}
-	unlock(saved_errno);
+	xp_session_unlock();
 	return flushed ? XP_LOG_FLUSHED : XP_LOG_NOT_FLUSHING;
 }
 
-static void process(void *context, const void *bytes, size_t size)
+void xp_builtin_at_exit(void)
 {
-	const struct processing *processing = context;
-
-	processing->processor(processing->name, (struct xp_log_buffer){ bytes, size });
+	if (builtin.log_epoch == xp_process_epoch())
+		xp_builtin_flush(XP_LLVM_MODE_PROFILING);
 }
 
-void xp_builtin_process_buffers(xp_log_processor *processor, const char *name)
+enum xp_log_flush xp_builtin_process_buffers(xp_log_processor *processor, const char *name)
 {
-	if (builtin.has_log)
-		xp_llvm_visit_log(process, &(struct processing){ processor, name });
+	struct xp_log_copy *copy = NULL;
+	struct xp_log_buffer buffer = { NULL, 0 };
+
+	if (!lock("shown"))
+		return XP_LOG_NOT_FLUSHING;
+
+	bool has_log = builtin.log_epoch || (builtin.mode == XP_LLVM_MODE_FDR && session_is_ours());
+
+	if (builtin.shown)
+		copy = xp_log_copy_share(builtin.shown);
+	else if (has_log && (copy = xp_llvm_copy_log()) && builtin.log_epoch)
+		builtin.shown = xp_log_copy_share(copy);
+	xp_session_unlock();
+
+	while (copy && xp_log_copy_next(copy, &buffer.bytes, &buffer.size))
+		processor(name, buffer);
+	xp_log_copy_release(copy);
+	return has_log && !copy ? XP_LOG_NOT_FLUSHING : XP_LOG_FLUSHED;
 }

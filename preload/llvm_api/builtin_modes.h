@@ -1,6 +1,7 @@
 /*
  * xray-basic, xray-fdr and xray-profiling behind LLVM's logging API. Each is a session that records
  * only what the API has patched. Context: the program's own, after xp_start(). errno is kept.
+ * In a signal handler that has interrupted patching or a fork, they change nothing and say so.
  */
 #ifndef XP_PRELOAD_LLVM_API_BUILTIN_MODES_H
 #define XP_PRELOAD_LLVM_API_BUILTIN_MODES_H
@@ -20,7 +21,10 @@ enum xp_log_state xp_builtin_init(enum xp_llvm_mode mode, const char *config, si
 enum xp_log_state xp_builtin_finalize(enum xp_llvm_mode mode);
 enum xp_log_flush xp_builtin_flush(enum xp_llvm_mode mode);
 
-/* Show @processor the log that has been finalized and not yet flushed, if there is one. */
-void xp_builtin_process_buffers(xp_log_processor *processor, const char *name);
+/* Show @processor the log in memory, if there is one. It may do anything, and need not return. */
+enum xp_log_flush xp_builtin_process_buffers(xp_log_processor *processor, const char *name);
+
+/* As in LLVM, a profile that has been finalized needs no flush. */
+void xp_builtin_at_exit(void);
 
 #endif

@@ -132,18 +132,22 @@ static struct xp_listeners listeners(void)
 	};
 }
 
-static void reroute(void)
+static bool is_routed(void)
 {
 	struct xp_listeners now = listeners();
 
-	if ((now.mode == xp_listeners.mode && now.handlers == xp_listeners.handlers) ||
-	    !xp_session_lock())
-		return;
+	return now.mode == xp_listeners.mode && now.handlers == xp_listeners.handlers;
+}
 
-	xp_listeners = listeners();
-	if (xp_session_is_running() && xp_api_has_patched_any())
-		xp_loaded_repatch();
-	xp_session_unlock();
+/* Another thread, or a signal handler, may set a handler meanwhile and find nothing to do. */
+static void reroute(void)
+{
+	while (!is_routed() && xp_session_lock()) {
+		xp_listeners = listeners();
+		if (xp_session_is_running() && xp_api_has_patched_any())
+			xp_loaded_repatch();
+		xp_session_unlock();
+	}
 }
 
 void xp_handlers_install(xp_call_handler *handler)

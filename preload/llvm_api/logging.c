@@ -8,6 +8,7 @@
 #include "preload/start.h"
 #include "preload/support/lock.h"
 #include "preload/support/say.h"
+#include "preload/support/signals.h"
 
 #include <string.h>
 
@@ -20,9 +21,10 @@ struct mode {
 	struct xp_log_impl impl;
 };
 
-/* The lock is never held while the program's code runs, so that code may use the API. */
+/* None of the program's code runs under the lock, a signal handler included: it may use the API. */
 static struct {
 	struct xp_lock lock;
+	struct xp_signal_hold hold;
 	struct mode current;
 	unsigned count;
 	struct mode modes[MODES_MAX];
@@ -32,13 +34,21 @@ static xp_log_iterator *_Atomic own_iterator;
 
 static void lock(void)
 {
-	if (xp_start())
+	struct xp_signal_hold hold;
+	bool usable = xp_start();
+
+	xp_signals_hold(&hold);
+	if (usable)
 		xp_lock(&logging.lock);
+	logging.hold = hold;
 }
 
 static void unlock(void)
 {
+	struct xp_signal_hold hold = logging.hold;
+
 	xp_unlock(&logging.lock);
+	xp_signals_release(&hold);
 }
 
 static struct mode current(void)
@@ -117,9 +127,11 @@ enum xp_log_registration __xray_log_select_mode(const char *name)
 	return XP_LOG_REGISTRATION_OK;
 }
 
+/* A handler may ask on every call, so this takes no lock. */
 const char *__xray_log_get_current_mode(void)
 {
-	return current().name;
+	xp_start();
+	return __atomic_load_n(&logging.current.name, __ATOMIC_ACQUIRE);
 }
 
 static void replace_impl(struct xp_log_impl impl, bool keeps_name)
@@ -223,8 +235,8 @@ enum xp_log_flush __xray_log_process_buffers(xp_log_processor *processor)
 		return XP_LOG_NOT_FLUSHING;
 
 	if (!iterator)
-		xp_builtin_process_buffers(processor, mode.name);
-	while (iterator && (buffer = iterator(buffer)).bytes)
+		return xp_builtin_process_buffers(processor, mode.name);
+	while ((buffer = iterator(buffer)).bytes)
 		processor(mode.name, buffer);
 	return XP_LOG_FLUSHED;
 }
