@@ -95,7 +95,8 @@ def test_clone_builds_without_test_tools(xp):
     if not (REPO / ".git").exists():
         pytest.skip("this is not a git checkout")
     xp.host(need("git"), "clone", "--depth=1", f"file://{REPO}", "a clone")
-    xp.host("cmake", "-S", "a clone", "-B", "build", "-DBUILD_TESTING=OFF")
+    unoptimised = "-DCMAKE_BUILD_TYPE=None"  # is quick, and no other test builds so
+    xp.host("cmake", "-S", "a clone", "-B", "build", "-DBUILD_TESTING=OFF", unoptimised)
     xp.host("cmake", "--build", "build", "--parallel", os.cpu_count(), timeout=800)
 
     cache = (xp.dir / "build/CMakeCache.txt").read_text()
