@@ -52,11 +52,17 @@ if(NOT XP_PYTHON)
   return()
 endif()
 
-function(xp_pytest name label)
+# These start first, so that none is left to run alone at the end.
+set(slow_tests convert duktape install llvm_commands llvm_files llvm_modes regs_all view)
+
+function(xp_python_test name label)
   add_test(NAME ${label}.${name} WORKING_DIRECTORY "${CMAKE_CURRENT_SOURCE_DIR}"
-           COMMAND "${XP_PYTHON}" -B -m pytest ${ARGN})
+           COMMAND "${XP_PYTHON}" -B ${ARGN})
   set_tests_properties(${label}.${name} PROPERTIES LABELS ${label} SKIP_RETURN_CODE 77 TIMEOUT 900
-                       ENVIRONMENT "XP_BUILD_DIR=${PROJECT_BINARY_DIR}")
+                       ENVIRONMENT "XP_BUILD_DIR=${PROJECT_BINARY_DIR};PYTEST_DISABLE_PLUGIN_AUTOLOAD=1")
+  if(name IN_LIST slow_tests)
+    set_tests_properties(${label}.${name} PROPERTIES COST 100)
+  endif()
 endfunction()
 
 # A file marked host_only tests xray-trace alone, so one target is enough.
@@ -65,14 +71,14 @@ foreach(file IN LISTS files)
   string(REGEX REPLACE ".*/test_(.*)\\.py$" "\\1" name "${file}")
   file(STRINGS "${file}" host_only REGEX "^pytestmark = .*host_only")
   if(NOT host_only)
-    xp_pytest(${name} e2e "${file}")
+    xp_python_test(${name} e2e -m pytest "${file}")
   elseif(NOT CMAKE_CROSSCOMPILING)
-    xp_pytest(${name} tool "${file}")
+    xp_python_test(${name} tool -m pytest "${file}")
   endif()
 endforeach()
 
 file(GLOB cases CONFIGURE_DEPENDS ../cases/*.c ../cases/*.cpp)
 foreach(file IN LISTS cases)
   get_filename_component(name "${file}" NAME_WE)
-  xp_pytest(${name} case cases.py --case ${name})
+  xp_python_test(${name} case cases.py ${name})
 endforeach()

@@ -1,14 +1,21 @@
-"""Runs the programs of test/cases against their header comments. See docs/development.md."""
+"""cases.py NAME...: runs programs of test/cases against their header comments.
+
+See docs/development.md. It does without pytest, which takes longer to start than most cases to run.
+"""
 
 import re
 import shlex
 import shutil
+import sys
+import tempfile
 from collections import Counter, defaultdict
 from fnmatch import fnmatchcase
+from pathlib import Path
 
-import pytest
-from target import REPO, Target
+from target import REPO, Missing, Target
+from workbench import Workbench
 
+CASES = REPO / "test/cases"
 SKIP_STATUS = 77
 HOW = "ALSO|CLANG|CPUS|FLAGS|LIBRARIES|NATIVE|OPTIONS|PLUGINS|QEMU"
 WHAT = "EXPECT|LOST|OPEN|PROCESSES|STDERR|UNWOUND"
@@ -26,18 +33,13 @@ def parse(lines, conditions):
 
 
 def runs_of(source, target, mode="mode=stream"):
+    """{title: header}, the plain run first."""
     conditions = {target.cpu, target.size("full", "reduced", mode)}
     lines = source.read_text().split("*/")[0].splitlines()
-    yield pytest.param(source, parse(lines, conditions), id=source.stem)
-    for also in parse(lines, conditions)["ALSO"]:
-        header = parse(lines + also.split(";"), conditions)
-        yield pytest.param(source, header, id=f"{source.stem}, {also}")
-
-
-def pytest_generate_tests(metafunc):
-    sources = sorted((REPO / "test/cases").glob(metafunc.config.getoption("case") + ".c*"))
-    runs = [run for path in sources for run in runs_of(path, Target.under_test())]
-    metafunc.parametrize("source, header", runs)
+    runs = {source.stem: parse(lines, conditions)}
+    for also in runs[source.stem]["ALSO"]:
+        runs[f"{source.stem}, {also}"] = parse(lines + also.split(";"), conditions)
+    return runs
 
 
 def words(header, keyword):
@@ -78,41 +80,67 @@ def differences(calls, expectations):
     ]
 
 
-def test_case(xp, source, header):
+def check(xp, source, header):
     assert header["EXPECT"], "the header has no EXPECT line"
     if header["CPUS"] and xp.cpu not in words(header, "CPUS"):
-        pytest.skip(f"{source.name} is only for {header['CPUS'][0]}")
+        raise Missing(f"{source.name} is only for {header['CPUS'][0]}")
     if header["NATIVE"] and xp.emulated:
-        pytest.skip(f"{source.name} cannot run under emulation: {header['NATIVE'][0]}")
+        raise Missing(f"{source.name} cannot run under emulation: {header['NATIVE'][0]}")
 
     program = build(xp, source, header)
     how = {"qemu": words(header, "QEMU"), "reexec": True}
     untraced = xp.run(program, status=None, **how)
     if untraced.returncode == SKIP_STATUS:
-        pytest.skip(f"{source.name}: {untraced.stdout.strip()}")
-    assert (untraced.returncode, untraced.stdout[-3:]) == (0, "OK\n"), "fails even untraced"
+        raise Missing(f"{source.name}: {untraced.stdout.strip()}")
+    assert (untraced.returncode, untraced.stdout[-3:]) == (0, "OK\n"), f"untraced: {untraced}"
 
     traced = xp.trace(program, options=" ".join(header["OPTIONS"]), **how)
-    assert traced.stdout == untraced.stdout
+    assert traced.stdout == untraced.stdout, f"{traced}, but untraced: {untraced}"
     for pattern in header["STDERR"]:
-        assert re.search(pattern, traced.stderr)
+        assert re.search(pattern, traced.stderr), f"no {pattern!r} in {traced.stderr!r}"
     if not header["STDERR"]:
-        assert traced.stderr == untraced.stderr
+        assert traced.stderr == untraced.stderr, f"{traced}, but untraced: {untraced}"
 
     assert traced.files, "no trace was written"
     wrong = differences(xp.calls(*traced.files), header["EXPECT"])
     assert not wrong, "\n".join(wrong[:40])
 
     info = xp.json("info", *traced.files)
-    assert info["unmatched_exits"] == 0
-    assert within(info["lost_events"], (header["LOST"] or ["0"])[-1])
+    assert info["unmatched_exits"] == 0, info
+    assert within(info["lost_events"], (header["LOST"] or ["0"])[-1]), info
 
     rows = xp.csv("report", "--by", "thread", *traced.files)
     for wanted in header["PROCESSES"]:
-        assert within(len({row["pid"] for row in rows}), wanted)
+        count = len({row["pid"] for row in rows})
+        assert within(count, wanted), f"{count} processes, expected {wanted}"
     for ending in ("OPEN", "UNWOUND"):
         for glob, wanted in map(str.split, header[ending]):
             count = sum(
                 int(row[ending.lower()]) for row in rows if fnmatchcase(row["function"], glob)
             )
             assert within(count, wanted), f"{ending} {glob}: {count} calls, expected {wanted}"
+
+
+def main(names):
+    target = Target.under_test()
+    sources = [path for name in names for path in sorted(CASES.glob(f"{name}.c*"))]
+    if not sources:
+        sys.exit("usage: cases.py NAME...   (each a file of test/cases, without its suffix)")
+
+    status = SKIP_STATUS
+    for source in sources:
+        for title, header in runs_of(source, target).items():
+            directory = Path(tempfile.mkdtemp(prefix="xp-"))
+            print(f"{title}, in {directory}", flush=True)
+            try:
+                with Workbench(target, directory) as xp:
+                    check(xp, source, header)
+                status = 0
+            except Missing as reason:
+                print(f"SKIPPED: {reason}")
+            shutil.rmtree(directory)
+    return status
+
+
+if __name__ == "__main__":
+    sys.exit(main(sys.argv[1:]))

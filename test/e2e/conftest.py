@@ -25,10 +25,6 @@ def module_xp(tmp_path_factory):
         yield bench
 
 
-def pytest_addoption(parser):
-    parser.addoption("--case", default="*", help="the programs of test/cases that cases.py runs")
-
-
 @pytest.hookimpl(tryfirst=True)
 def pytest_configure(config):
     # pytest prunes its default directory, even while ctest runs another file in it.

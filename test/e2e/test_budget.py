@@ -30,7 +30,9 @@ def test_mutes_what_is_hot_in_each_phase_and_keeps_the_rest_exact(xp, mode, thre
     for path, count in xp.calls(TRACE).items():
         callers = path.split("/")[:-1]
         assert not {"tiny", "later_tiny"} & set(callers)
-        assert "hot_caller" not in callers or (path.endswith("hot_caller/rare") and count < 20 * threads)
+        assert "hot_caller" not in callers or (
+            path.endswith("hot_caller/rare") and count < 20 * threads
+        )
 
 
 def test_report_prints_the_muted_as_an_option(xp):

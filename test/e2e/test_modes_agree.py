@@ -2,7 +2,6 @@
 
 import cases
 import pytest
-from target import REPO
 
 CASES = [
     "close_fds.c",
@@ -27,18 +26,18 @@ MODES = {
 @pytest.mark.parametrize("mode", MODES)
 @pytest.mark.parametrize("name", CASES)
 def test_case(xp, name, mode):
-    source = REPO / "test/cases" / name
-    header = next(cases.runs_of(source, xp.target, MODES[mode])).values[1]
+    source = cases.CASES / name
+    header = cases.runs_of(source, xp.target, MODES[mode])[source.stem]
     header["OPTIONS"].append(MODES[mode])
     if mode == "profile":
         header["OPEN"] = header["UNWOUND"] = []
-    cases.test_case(xp, source, header)
+    cases.check(xp, source, header)
 
 
 @pytest.mark.parametrize("options", ["budget=0.01%", "min_duration=2us mode=ring ring_size=32K"])
 @pytest.mark.parametrize("name", ["fibres_migrate.c", "fork_depth.c", "signal_sweep.c"])
 @pytest.mark.native("the cases that make enough calls are slow there")
 def test_dropping_calls_leaves_the_rest_in_order(xp, name, options):
-    traced = xp.trace(xp.compile(REPO / "test/cases" / name), options=options)
+    traced = xp.trace(xp.compile(name), options=options)
     assert (traced.stdout[-3:], traced.stderr) == ("OK\n", "")
     assert xp.json("info", *traced.files)["unmatched_exits"] == 0
