@@ -271,15 +271,15 @@ static void describe(struct xp_object *object, const struct dl_phdr_info *info,
 	uint32_t id_size;
 	const uint8_t *id = xp_elf_gnu_note(image, NT_GNU_BUILD_ID, &id_size);
 
-	*object = (struct xp_object){
-		.bias = info->dlpi_addr,
-		.segments = info->dlpi_phdr,
-		.segment_count = info->dlpi_phnum,
-		.is_executable = !length,
-		.build_id_size =
-			id_size < sizeof(object->build_id) ? id_size : sizeof(object->build_id),
-	};
+	memset(object, 0, offsetof(struct xp_object, path));
+	object->bias = info->dlpi_addr;
+	object->segments = info->dlpi_phdr;
+	object->segment_count = info->dlpi_phnum;
+	object->is_executable = !length;
+	object->build_id_size =
+		id_size < sizeof(object->build_id) ? id_size : sizeof(object->build_id);
 	memcpy(object->path, name, length);
+	object->path[length] = '\0';
 	if (id)
 		memcpy(object->build_id, id, object->build_id_size);
 }

@@ -25,7 +25,6 @@ struct xp_object {
 	const ElfW(Phdr) * segments;
 	unsigned segment_count;
 	bool is_executable;
-	char path[PATH_MAX]; /* absolute, where that can be known */
 	uint8_t build_id[32];
 	uint32_t build_id_size;
 	/* Equal for two loads with the same build id, sleds and symbols, and only then. */
@@ -40,6 +39,9 @@ struct xp_object {
 	bool has_narrow_event_types;
 
 	struct xp_object_state *state; /* private */
+
+	char path[PATH_MAX]; /* absolute, where that can be known. Last, so that it needs no
+				clearing */
 };
 
 /*

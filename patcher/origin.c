@@ -105,10 +105,19 @@ void xp_origin_settle_path(struct xp_object *object, const struct xp_elf *image)
 		memcpy(object->path, started_as, strlen(started_as) + 1);
 }
 
+static int open_executable(const struct xp_object *object, const struct xp_elf *image)
+{
+	const char *started_as = (const char *)getauxval(AT_EXECFN);
+	/* A process's first look into /proc is slow. Only a build id vouches for another way. */
+	int fd = started_as && object->build_id_size ? open_if_loaded(started_as, image) : -ENOENT;
+
+	/* This still leads to a deleted executable, but after "ld.so ./app" to the loader. */
+	return fd >= 0 ? fd : open_if_loaded(OWN_EXECUTABLE, image);
+}
+
 int xp_origin_reopen(const struct xp_object *object, const struct xp_elf *image)
 {
-	/* This still leads to a deleted executable, but after "ld.so ./app" to the loader. */
-	int fd = object->is_executable ? open_if_loaded(OWN_EXECUTABLE, image) : -ENOENT;
+	int fd = object->is_executable ? open_executable(object, image) : -ENOENT;
 
 	if (fd >= 0 || !object->path[0])
 		return fd;

@@ -10,7 +10,7 @@
 /* Stubs keep this far from an object, and from the null page. */
 #define MARGIN ((uintptr_t)256 * 1024)
 
-static uintptr_t areas[MAX_AREAS];
+static uintptr_t areas[MAX_AREAS] XP_LARGE;
 static unsigned area_count;
 static uint64_t current_targets[XP_TARGET_COUNT];
 

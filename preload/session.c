@@ -20,15 +20,12 @@
 #include <bsd/string.h>
 #include <errno.h>
 
-#define OPTIONS_TEXT_MAX 4096
-
 /* In place of one that could not be opened: patched code stays on the hot path, to no effect. */
 static const struct xp_sink no_sink = { .next_block = xp_block_recycle };
 
 static struct {
 	atomic_bool running;
 	const struct xp_options *options;
-	char text[OPTIONS_TEXT_MAX];
 	const struct xp_sink *chosen;
 	uint32_t start_epoch;
 	bool began_mid_run;
@@ -56,11 +53,6 @@ bool xp_session_is_open(void)
 const struct xp_options *xp_session_options(void)
 {
 	return session.options ? session.options : &copied_options;
-}
-
-const char *xp_session_options_text(void)
-{
-	return session.text;
 }
 
 const struct xp_sink *xp_session_sink(void)
@@ -222,13 +214,12 @@ static const struct xp_sink *choose_sink(const struct xp_options *options)
 	return options->mode == XP_MODE_PROFILE ? &xp_profile_sink : &xp_stream_sink;
 }
 
-static int start(const struct xp_options *options, const char *text)
+static int start(const struct xp_options *options)
 {
-	/* A copy touches twenty pages, which a process without sleds would notice. */
+	/* A copy touches several pages, which a process without sleds would notice. */
 	if (session.began_mid_run)
-		copied_options = *options;
+		xp_options_copy(&copied_options, options);
 	session.options = session.began_mid_run ? &copied_options : options;
-	strlcpy(session.text, text, sizeof(session.text));
 	session.chosen = choose_sink(options);
 	session.start_epoch = xp_process_epoch();
 	xp_trace_path_init(options->file);
@@ -254,21 +245,21 @@ static void load_unwinder(const struct xp_options *options, bool mid_run)
 		       "loaded; tracing goes on without them");
 }
 
-static int start_unless_running(const struct xp_options *options, const char *text, bool mid_run)
+static int start_unless_running(const struct xp_options *options, bool mid_run)
 {
 	if (session.running)
 		return -EALREADY;
 	session.began_mid_run = mid_run;
-	return start(options, text);
+	return start(options);
 }
 
-static int lock_and_start(const struct xp_options *options, const char *text, bool mid_run)
+static int lock_and_start(const struct xp_options *options, bool mid_run)
 {
 	load_unwinder(options, mid_run);
 	if (!xp_session_lock())
 		return -EDEADLK;
 
-	int error = start_unless_running(options, text, mid_run);
+	int error = start_unless_running(options, mid_run);
 
 	xp_session_unlock();
 	return error;
@@ -276,17 +267,17 @@ static int lock_and_start(const struct xp_options *options, const char *text, bo
 
 int xp_session_start_locked(const struct xp_options *options)
 {
-	return start_unless_running(options, "", false);
+	return start_unless_running(options, false);
 }
 
-int xp_session_start(const struct xp_options *options, const char *text)
+int xp_session_start(const struct xp_options *options)
 {
-	return lock_and_start(options, text, true);
+	return lock_and_start(options, true);
 }
 
-int xp_session_start_at_load(const struct xp_options *options, const char *text)
+int xp_session_start_at_load(const struct xp_options *options)
 {
-	return lock_and_start(options, text, false);
+	return lock_and_start(options, false);
 }
 
 bool xp_session_began_mid_run(void)

@@ -7,15 +7,15 @@
 #include "preload/sink.h"
 
 /*
- * Patch and record, also what is loaded later. @text is the options as typed, for the trace.
+ * Patch and record, also what is loaded later.
  *
  * Context: the program's own or a helper thread's, without the session lock. May change errno.
  * Return: 0; -EALREADY if a session is running; another negative errno, having said why.
  */
-int xp_session_start(const struct xp_options *options, const char *text);
+int xp_session_start(const struct xp_options *options);
 
 /* The same, before any of the program's code has run. @options must stay as they are. */
-int xp_session_start_at_load(const struct xp_options *options, const char *text);
+int xp_session_start_at_load(const struct xp_options *options);
 
 /* Finish the trace and unpatch. Context: as above. Return: 0, or -EALREADY if none is running. */
 int xp_session_stop(void);
@@ -39,9 +39,8 @@ bool xp_session_is_running(void);
 bool xp_session_is_open(void);
 /* Calls may have been open when the session began. */
 bool xp_session_began_mid_run(void);
-/* Those of the running session, or else of the last. */
+/* Those of the running session, or else of the last. Before the first, all is 0 or NULL. */
 const struct xp_options *xp_session_options(void);
-const char *xp_session_options_text(void);
 const struct xp_sink *xp_session_sink(void);
 
 /*

@@ -13,39 +13,24 @@
 #include "preload/support/symbols.h"
 
 #include <errno.h>
-#include <string.h>
-#include <sys/auxv.h>
 #include <sys/single_threaded.h>
 #include <unistd.h>
 
 static bool started, usable, wants_control;
 
-/* Not getenv: a shell defines its own, which does not work yet. */
-static const char *variable(const char *name)
-{
-	size_t length = strlen(name);
-
-	/* A set-uid program must not write files that its caller names. */
-	for (char **entry = getauxval(AT_SECURE) ? NULL : environ; entry && *entry; entry++)
-		if (strncmp(*entry, name, length) == 0 && (*entry)[length] == '=')
-			return *entry + length + 1;
-	return NULL;
-}
-
-static void act_on(const char *defaults, const char *text)
+static void act_on(const char *defaults)
 {
 	static struct xp_options options XP_LARGE;
 
-	if (!xp_options_load(&options, defaults, getauxval(AT_SECURE) ? NULL : environ, xp_say_line,
-			     NULL))
+	if (!xp_options_load(&options, defaults, xp_options_environment(), xp_say_line, NULL))
 		return;
 
-	xp_steering_init(&options, text);
+	xp_steering_init(&options);
 	wants_control = options.control;
 	if (options.help)
 		xp_options_help(xp_say_line, NULL);
 	if (xp_premain(&options))
-		xp_session_start_at_load(&options, text);
+		xp_session_start_at_load(&options);
 }
 
 bool xp_start(void)
@@ -54,7 +39,6 @@ bool xp_start(void)
 		return usable;
 
 	int saved_errno = errno;
-	const char *text = variable("XRAY_OPTIONS");
 
 	started = true;
 	xp_say_init();
@@ -63,8 +47,8 @@ bool xp_start(void)
 
 	const char *defaults = usable ? xp_program_default_options() : NULL;
 
-	if (usable && (defaults || text))
-		act_on(defaults, text ? text : "");
+	if (usable && (defaults || *xp_options_variable(xp_options_environment())))
+		act_on(defaults);
 	/* Its exit handler must be older than the program's, which may start tracing much later. */
 	if (usable && xp_is_linked_in())
 		xp_runtime_init();

@@ -34,13 +34,13 @@ static void add_message(void *context, const char *line)
 
 static void describe_session(struct xp_control_reply *reply)
 {
-	const struct xp_options *options = xp_session_options();
-	enum xp_llvm_mode llvm_mode = xp_options_llvm_mode(options);
-
 	if (!xp_session_is_running())
 		return;
+
+	const struct xp_options *options = xp_session_options();
+
 	add(reply, XP_CONTROL_MODE, xp_options_mode_name(options));
-	if (llvm_mode == XP_LLVM_MODE_NONE && xp_session_is_open())
+	if (xp_options_llvm_mode(options) == XP_LLVM_MODE_NONE && xp_session_is_open())
 		add(reply, XP_CONTROL_FILE, xp_output_path());
 }
 

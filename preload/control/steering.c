@@ -3,50 +3,32 @@
 #include "patcher/sys.h"
 #include "preload/session.h"
 #include "preload/support/say.h"
-#include "preload/support/text.h"
 
 #include <bsd/string.h>
 #include <errno.h>
 #include <stdatomic.h>
-#include <sys/auxv.h>
-#include <unistd.h>
-
-#define TEXT_MAX 4096
 
 static const struct xp_options *base;
-/* A copy: programs write their titles over the environment. */
-static char base_text[TEXT_MAX];
 static atomic_uint starts;
 
-struct wish {
-	struct xp_options options;
-	char text[2 * TEXT_MAX];
-};
-
-void xp_steering_init(const struct xp_options *options, const char *text)
+void xp_steering_init(const struct xp_options *options)
 {
 	base = options;
-	strlcpy(base_text, text, sizeof(base_text));
 }
 
-static bool read_wish(struct wish *wish, const char *text)
+static bool read_wish(struct xp_options *options, const char *text)
 {
-	struct xp_options *options = &wish->options;
-
-	if (base)
-		*options = *base;
-	else
-		xp_options_init(options);
+	xp_options_copy(options, base);
 	/* So that the program's ring_size= does not contradict a start in another mode. */
 	options->given = 0;
-	xp_format(wish->text, sizeof(wish->text), "%s%s%s", base_text,
-		  *base_text && *text ? " " : "", text);
+	if (*options->typed && *text)
+		strlcat(options->typed, " ", sizeof(options->typed));
+	strlcat(options->typed, text, sizeof(options->typed));
 	if (!xp_options_parse(options, text, xp_say_line, NULL))
 		return false;
 	options->patch = true;
 	return xp_options_load_mode(options, xp_options_llvm_mode(options),
-				    getauxval(AT_SECURE) ? NULL : environ, NULL, xp_say_line,
-				    NULL) &&
+				    xp_options_environment(), NULL, xp_say_line, NULL) &&
 	       xp_options_check(options, xp_say_line, NULL);
 }
 
@@ -62,16 +44,15 @@ static bool explain(int error, const char *already)
 
 bool xp_steer_start(const char *text)
 {
-	struct wish *wish = xp_pages_alloc(sizeof(*wish));
+	struct xp_options *wish = xp_pages_alloc(sizeof(*wish));
 
 	if (!wish) {
 		xp_say("out of memory");
 		return false;
 	}
 
-	bool started =
-		read_wish(wish, text) && explain(xp_session_start(&wish->options, wish->text),
-						 "tracing is on already; stop it first");
+	bool started = read_wish(wish, text) &&
+		       explain(xp_session_start(wish), "tracing is on already; stop it first");
 
 	starts += started;
 	xp_pages_free(wish, sizeof(*wish));

@@ -9,7 +9,7 @@
 #include "preload/options/options.h"
 
 /* The options that each start builds on, which must last, and their text. Else the defaults. */
-void xp_steering_init(const struct xp_options *options, const char *text);
+void xp_steering_init(const struct xp_options *options);
 
 bool xp_steer_start(const char *text);
 bool xp_steer_stop(void);

@@ -38,7 +38,7 @@ static struct {
 	atomic_bool failed;
 	struct xp_lock append_lock; /* where the file is not mapped */
 	uint64_t written_rate;
-} output;
+} output XP_LARGE;
 
 #define LOAD(field)	    __atomic_load_n(&output.header->status.field, __ATOMIC_RELAXED)
 #define STORE(field, value) __atomic_store_n(&output.header->status.field, value, __ATOMIC_RELAXED)

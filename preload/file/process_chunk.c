@@ -8,13 +8,12 @@
 #include <errno.h>
 
 #define COMMAND_MAX 32768
-#define OPTIONS_MAX 4096
 
 const struct xp_process_chunk *xp_process_chunk(void)
 {
 	static struct {
 		_Alignas(8) struct xp_process_chunk head;
-		char text[COMMAND_MAX + OPTIONS_MAX + sizeof(uint64_t)];
+		char text[COMMAND_MAX + XP_TYPED_MAX + sizeof(uint64_t)];
 	} chunk XP_LARGE;
 	long length = xp_sys_read_file("/proc/self/cmdline", chunk.text, COMMAND_MAX);
 
@@ -26,7 +25,7 @@ const struct xp_process_chunk *xp_process_chunk(void)
 	size_t command_size = (size_t)length + (!length || chunk.text[length - 1]);
 	char *options = chunk.text + command_size;
 
-	strlcpy(options, xp_session_options_text(), OPTIONS_MAX);
+	strlcpy(options, xp_session_options()->typed, XP_TYPED_MAX);
 
 	size_t options_size = strlen(options) + 1;
 

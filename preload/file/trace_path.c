@@ -17,10 +17,10 @@
 static struct {
 	const char *pattern;
 	uint32_t epoch;
+	struct xp_stat directory_stat;
 	char program[NAME_MAX + 1];
 	char directory[PATH_MAX]; /* with a final slash; empty for an absolute pattern */
-	struct xp_stat directory_stat;
-} origin;
+} origin XP_LARGE;
 
 void xp_trace_path_init(const char *pattern)
 {

@@ -12,8 +12,6 @@
 #include <bsd/string.h>
 #include <errno.h>
 #include <string.h>
-#include <sys/auxv.h>
-#include <unistd.h>
 
 #define CONFIG_MAX 4096
 
@@ -71,16 +69,13 @@ static bool write_kept_log(void)
 
 static bool configure(struct xp_options *options, enum xp_llvm_mode mode, const char *config)
 {
-	if (builtin.defaults)
-		*options = *builtin.defaults;
-	else
-		xp_options_init(options);
-	strlcpy(options->llvm.mode, xp_option_tables[mode].mode_name, sizeof(options->llvm.mode));
+	xp_options_copy(options, builtin.defaults);
+	options->llvm.mode = xp_option_tables[mode].mode_name;
 	options->follows_api = true;
 	options->mode = XP_MODE_STREAM;
-	options->trigger[0] = options->backtrace[0] = '\0';
-	return xp_options_load_mode(options, mode, getauxval(AT_SECURE) ? NULL : environ, config,
-				    xp_say_line, NULL);
+	options->trigger = options->backtrace = "";
+	return xp_options_load_mode(options, mode, xp_options_environment(), config, xp_say_line,
+				    NULL);
 }
 
 static enum xp_log_state start(enum xp_llvm_mode mode, const char *config)
@@ -141,7 +136,7 @@ void xp_builtin_start_if_due(void)
 
 enum xp_log_state xp_builtin_init(enum xp_llvm_mode mode, const char *config, size_t size)
 {
-	static char text[CONFIG_MAX + 1];
+	static char text[CONFIG_MAX + 1] XP_LARGE;
 
 	if (!config)
 		return XP_LOG_UNINITIALIZED;

@@ -13,6 +13,8 @@
 #include <errno.h>
 #include <fcntl.h>
 
+#define FIRST_ENTRIES 12
+
 struct loaded {
 	LIST_ENTRY(loaded) link;
 	const void *segments; /* with the bias, tells it from the others loaded at the same time */
@@ -47,7 +49,15 @@ static bool forbidden;
 
 static struct loaded *new_entry(void)
 {
-	if (LIST_EMPTY(&spare)) {
+	/* Enough for a small program, to save it a page. */
+	static struct loaded first[FIRST_ENTRIES];
+	static size_t first_used;
+
+	if (LIST_EMPTY(&spare) && first_used < FIRST_ENTRIES) {
+		struct loaded *next = &first[first_used++];
+
+		LIST_INSERT_HEAD(&spare, next, link);
+	} else if (LIST_EMPTY(&spare)) {
 		struct loaded *page = xp_pages_alloc(xp_page_size());
 
 		for (size_t i = 0; page && i < xp_page_size() / sizeof(*page); i++)
@@ -83,9 +93,12 @@ static void name_for_backtraces(struct loaded *entry, struct xp_object *object)
 {
 	const char *cause;
 
-	if (object->is_executable && !*object->path)
-		XP_SYSCALL(SYS_readlinkat, AT_FDCWD, "/proc/self/exe", object->path,
-			   sizeof(object->path) - 1);
+	if (object->is_executable && !*object->path) {
+		long length = XP_SYSCALL(SYS_readlinkat, AT_FDCWD, "/proc/self/exe", object->path,
+					 sizeof(object->path) - 1);
+
+		object->path[length > 0 ? length : 0] = '\0';
+	}
 	entry->module = xp_module_for(object, &cause);
 	if (xp_session_is_running() && xp_function_count())
 		xp_session_announce_modules();
@@ -93,7 +106,7 @@ static void name_for_backtraces(struct loaded *entry, struct xp_object *object)
 
 static void examine(struct loaded *entry, const struct dl_phdr_info *info)
 {
-	static struct xp_object object;
+	static struct xp_object object XP_LARGE;
 	const char *cause = "there is no memory";
 
 	entry->segments = info->dlpi_phdr;

@@ -4,6 +4,11 @@
 #include "preload/options/units.h"
 #include "preload/options/value.h"
 
+#include <bsd/string.h>
+#include <stddef.h>
+#include <sys/auxv.h>
+#include <unistd.h>
+
 static const char mode_names[][8] = { "stream", "ring", "profile" };
 
 static void reset_table(struct xp_options *options, const struct xp_option_table *table)
@@ -12,13 +17,26 @@ static void reset_table(struct xp_options *options, const struct xp_option_table
 		xp_option_reset(options, &table->options[i]);
 }
 
-/* Field by field: clearing the long strings would cost every process a score of page faults. */
 void xp_options_init(struct xp_options *options)
 {
 	options->given = 0;
 	options->follows_api = false;
+	options->typed[0] = '\0';
 	for (size_t i = 0; i < XP_OPTION_TABLES; i++)
 		reset_table(options, &xp_option_tables[i]);
+}
+
+void xp_options_copy(struct xp_options *to, const struct xp_options *from)
+{
+	if (!from) {
+		xp_options_init(to);
+		return;
+	}
+
+	memcpy(to, from, offsetof(struct xp_options, typed));
+	strlcpy(to->typed, from->typed, sizeof(to->typed));
+	for (size_t i = 0; i < XP_MAIN_OPTIONS->count; i++)
+		xp_option_own_string(to, &XP_MAIN_OPTIONS->options[i]);
 }
 
 bool xp_options_parse(struct xp_options *options, const char *text, xp_options_say *say,
@@ -127,6 +145,16 @@ static const char *look_up(char *const *environment, const char *name)
 	return "";
 }
 
+char *const *xp_options_environment(void)
+{
+	return getauxval(AT_SECURE) ? NULL : environ;
+}
+
+const char *xp_options_variable(char *const *environment)
+{
+	return look_up(environment, XP_MAIN_OPTIONS->variable);
+}
+
 bool xp_options_load_mode(struct xp_options *options, enum xp_llvm_mode mode,
 			  char *const *environment, const char *config, xp_options_say *say,
 			  void *context)
@@ -148,10 +176,12 @@ bool xp_options_load_mode(struct xp_options *options, enum xp_llvm_mode mode,
 bool xp_options_load(struct xp_options *options, const char *program_defaults,
 		     char *const *environment, xp_options_say *say, void *context)
 {
+	const char *text = xp_options_variable(environment);
+
 	xp_options_init(options);
+	strlcpy(options->typed, text, sizeof(options->typed));
 	return xp_options_parse(options, program_defaults, say, context) &&
-	       xp_options_parse(options, look_up(environment, XP_MAIN_OPTIONS->variable), say,
-				context) &&
+	       xp_options_parse(options, text, say, context) &&
 	       xp_options_load_mode(options, xp_options_llvm_mode(options), environment, NULL, say,
 				    context) &&
 	       xp_options_check(options, say, context);

@@ -2,7 +2,7 @@
  * XRAY_OPTIONS. One table drives parsing, help=1, the flags of "xray-trace record" and the manual.
  *
  * Context: no malloc, no stdio, errno untouched.
- * struct xp_options holds no pointers, so it can be copied, but is too large for a host's stack.
+ * struct xp_options is too large for a host's stack, and points into itself: see xp_options_copy().
  */
 #ifndef XP_PRELOAD_OPTIONS_OPTIONS_H
 #define XP_PRELOAD_OPTIONS_OPTIONS_H
@@ -14,6 +14,7 @@
 #include <stdint.h>
 
 #define XP_GLOBS_MAX 16384
+#define XP_TYPED_MAX 4096
 
 enum xp_llvm_mode {
 	XP_LLVM_MODE_NONE, /* unset, or a mode that the program registers itself */
@@ -24,8 +25,8 @@ enum xp_llvm_mode {
 
 /* LLVM's options, with its names and defaults. */
 struct xp_llvm_options {
-	char mode[128]; /* xray_mode; see xp_options_llvm_mode() */
-	char logfile_base[PATH_MAX];
+	const char *mode; /* xray_mode; see xp_options_llvm_mode() */
+	const char *logfile_base;
 	bool naive_log;
 	bool fdr_log;
 	struct {
@@ -58,28 +59,51 @@ struct xp_options {
 	bool control;
 	bool help;
 	int verbosity;
-	char file[PATH_MAX]; /* the pattern, with %e and %p */
+	const char *file; /* the pattern, with %e and %p */
 	enum xp_clock clock;
 	enum xp_mode mode;
 	uint64_t max_size; /* 0: no limit */
 	uint64_t ring_size;
 	uint64_t min_duration_ns;
 	uint32_t budget_ppm; /* 0: no budget */
-	char filter[XP_GLOBS_MAX];
-	char exclude[XP_GLOBS_MAX];
-	char backtrace[XP_GLOBS_MAX];
-	char trigger[XP_GLOBS_MAX]; /* the globs of trigger=GLOB>TIME */
+	const char *filter;
+	const char *exclude;
+	const char *backtrace;
+	const char *trigger; /* the globs of trigger=GLOB>TIME */
 	uint64_t trigger_ns;
 	uint32_t max_snapshots;
 	uint64_t snapshot_interval_ns;
 	uint64_t run_id; /* set by "xray-trace record": processes that share it are one run */
 	struct xp_llvm_options llvm;
+	/* For the trace; it may be cut. A copy, as programs write their titles over the
+	 * environment. */
+	char typed[XP_TYPED_MAX];
+
+	/* For the strings that are given. Touching it would cost every process several page faults.
+	 */
+	struct {
+		char file[PATH_MAX];
+		char mode[128];
+		char logfile_base[PATH_MAX];
+		char filter[XP_GLOBS_MAX];
+		char exclude[XP_GLOBS_MAX];
+		char backtrace[XP_GLOBS_MAX];
+		char trigger[XP_GLOBS_MAX];
+	} room;
 };
 
 /* Gets each warning, error or line of help, without a prefix or a newline. */
 typedef void xp_options_say(void *context, const char *line);
 
 void xp_options_init(struct xp_options *options);
+/* @from may be NULL, for the defaults. */
+void xp_options_copy(struct xp_options *to, const struct xp_options *from);
+
+/* The process's environment; but NULL in a set-uid program, whose caller must not name its files.
+ */
+char *const *xp_options_environment(void);
+/* Return: the value of XRAY_OPTIONS, or "". */
+const char *xp_options_variable(char *const *environment);
 
 /* Apply @text on top of @options. Return: false, having said why, if a value is bad. */
 bool xp_options_parse(struct xp_options *options, const char *text, xp_options_say *say,
@@ -90,8 +114,8 @@ bool xp_options_check(const struct xp_options *options, xp_options_say *say, voi
 
 /*
  * All of start-up: the defaults, then @program_defaults (from __xray_default_options, or NULL),
- * XRAY_OPTIONS, the variable of the chosen LLVM mode, and the check. @environment may be NULL,
- * as it should be in a set-uid program. Return: false, having said why, to run untraced.
+ * XRAY_OPTIONS, the variable of the chosen LLVM mode, and the check. @environment may be NULL.
+ * Return: false, having said why, to run untraced.
  */
 bool xp_options_load(struct xp_options *options, const char *program_defaults,
 		     char *const *environment, xp_options_say *say, void *context);

@@ -198,7 +198,7 @@ static bool take_value(struct parser *parser, const struct xp_option *option, st
 
 static bool take_more_globs(struct parser *parser, const struct xp_option *option)
 {
-	char *list = (char *)parser->options + option->offset;
+	char *list = (char *)parser->options + option->room;
 	size_t length = strlen(list);
 	struct xp_span more;
 

@@ -6,6 +6,10 @@
 #define FIELD(member)                                                                              \
 	.offset = offsetof(struct xp_options, member),                                             \
 	.size = sizeof(((struct xp_options *)0)->member)
+#define TEXT(member, name)                                                                         \
+	.offset = offsetof(struct xp_options, member),                                             \
+	.room = offsetof(struct xp_options, room.name),                                            \
+	.size = sizeof(((struct xp_options *)0)->room.name)
 
 #define BOOL		   .type = XP_OPTION_BOOL, .value_name = "BOOL"
 #define INTEGER(low, high) .type = XP_OPTION_INTEGER, .value_name = "N", .min = (low), .max = (high)
@@ -27,7 +31,7 @@
 static const struct xp_option main_options[] = {
 	{ "patch", BOOL, FIELD(patch), .initial = "0",
 	  .help = "Trace from the start" },
-	{ "file", STRING("PATH"), FIELD(file), .min = 1, .initial = "%e.%p.xray",
+	{ "file", STRING("PATH"), TEXT(file, file), .min = 1, .initial = "%e.%p.xray",
 	  .help = "Where the trace goes; %e is the program and %p the process id" },
 	{ "clock", CHOICE("precise|fast|monotonic"), FIELD(clock), .initial = "precise",
 	  .help = "The source of timestamps; fast is cheaper and less strictly ordered" },
@@ -37,21 +41,21 @@ static const struct xp_option main_options[] = {
 	  .help = "Stop recording at this file size" },
 	{ "ring_size", SIZE(4 * KIB, GIB), FIELD(ring_size), .initial = "1M",
 	  .help = "Ring mode: how much to keep of each thread" },
-	{ "filter", GLOBS, FIELD(filter),
+	{ "filter", GLOBS, TEXT(filter, filter),
 	  .help = "Trace only these functions; GLOB@MODULE limits a glob to a module" },
-	{ "exclude", GLOBS, FIELD(exclude),
+	{ "exclude", GLOBS, TEXT(exclude, exclude),
 	  .help = "Do not trace these functions" },
 	{ "min_duration", TIME, FIELD(min_duration_ns),
 	  .help = "Drop shorter calls" },
 	{ "budget", "PERCENT", .type = XP_OPTION_PERCENT, FIELD(budget_ppm), .min = 100, .max = 1000000,
 	  .help = "Unpatch the hottest short functions until tracing costs no more than this" },
-	{ "trigger", "GLOBS>TIME", .type = XP_OPTION_TRIGGER, FIELD(trigger),
+	{ "trigger", "GLOBS>TIME", .type = XP_OPTION_TRIGGER, TEXT(trigger, trigger),
 	  .help = "Ring mode: save a snapshot when such a call takes longer" },
 	{ "max_snapshots", INTEGER(0, 1000000), FIELD(max_snapshots), .initial = "10",
 	  .help = "The most snapshots that a trigger saves" },
 	{ "snapshot_interval", TIME, FIELD(snapshot_interval_ns), .initial = "1s",
 	  .help = "The least time between two snapshots that a trigger saves" },
-	{ "backtrace", GLOBS, FIELD(backtrace),
+	{ "backtrace", GLOBS, TEXT(backtrace, backtrace),
 	  .help = "Record these functions' native callers, traced or not" },
 	{ "control", BOOL, FIELD(control), .initial = "0",
 	  .help = "Accept xray-trace ctl from the same user" },
@@ -67,9 +71,10 @@ static const struct xp_option main_options[] = {
 	  .help = "Like include, but the file may be missing" },
 	{ "patch_premain", LLVM, BOOL, FIELD(patch_premain), .initial = "0", OBSCURE,
 	  .help = "Like patch when the library is preloaded; only patches when it is linked in" },
-	{ "xray_mode", LLVM, STRING("NAME"), FIELD(llvm.mode),
+	{ "xray_mode", LLVM, STRING("NAME"), TEXT(llvm.mode, mode),
 	  .help = "Write one of LLVM's formats: xray-basic, xray-fdr or xray-profiling" },
-	{ "xray_logfile_base", LLVM, STRING("PREFIX"), FIELD(llvm.logfile_base), .initial = "xray-log.",
+	{ "xray_logfile_base", LLVM, STRING("PREFIX"), TEXT(llvm.logfile_base, logfile_base),
+	  .initial = "xray-log.",
 	  .help = "How the names of files in LLVM's formats begin" },
 	{ "xray_page_size_override", LLVM_UNSIGNED, OBSCURE,
 	  .help = "No effect: the page size comes from the kernel" },

@@ -28,7 +28,8 @@ struct xp_option {
 	bool from_llvm;	 /* LLVM's runtime knows it too, and dies on a value it cannot read */
 	bool obscure;	 /* works as a flag, but would only crowd the help of "record" */
 	uint32_t offset; /* of its field in struct xp_options */
-	uint32_t size;	 /* 0: the value is checked and not kept */
+	uint32_t room;	 /* the offset of a string's room; 0 for other types */
+	uint32_t size;	 /* of the field or the room; 0: the value is checked and not kept */
 	int64_t min;	 /* of a number, or of a string's length */
 	int64_t max;
 };

@@ -18,6 +18,11 @@ static char *field_of(struct xp_options *options, const struct xp_option *option
 	return (char *)options + option->offset;
 }
 
+static const char **string_of(struct xp_options *options, const struct xp_option *option)
+{
+	return (const char **)field_of(options, option);
+}
+
 static void store(struct xp_options *options, const struct xp_option *option, uint64_t value)
 {
 	_Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "the low bytes come first");
@@ -117,11 +122,26 @@ static bool read_percent(const struct xp_option *option, struct xp_span text, ui
 	return refuse(problem, "expected a percentage from 0.01% to 100%, such as 5%, or off");
 }
 
+static void keep_string(struct xp_options *options, const struct xp_option *option,
+			struct xp_span text)
+{
+	char *room = (char *)options + option->room;
+
+	memcpy(room, text.start, xp_span_length(text));
+	room[xp_span_length(text)] = '\0';
+	*string_of(options, option) = room;
+}
+
+void xp_option_own_string(struct xp_options *options, const struct xp_option *option)
+{
+	if (option->room)
+		keep_string(options, option, xp_span_of(*string_of(options, option)));
+}
+
 static bool set_string(struct xp_options *options, const struct xp_option *option,
 		       struct xp_span text, char *problem)
 {
 	size_t length = xp_span_length(text);
-	char *field = field_of(options, option);
 
 	if (length < (size_t)option->min)
 		return refuse(problem, "the value is missing");
@@ -130,8 +150,7 @@ static bool set_string(struct xp_options *options, const struct xp_option *optio
 			  option->size - 1);
 		return false;
 	}
-	memcpy(field, text.start, length);
-	field[length] = '\0';
+	keep_string(options, option, text);
 	return true;
 }
 
@@ -215,12 +234,17 @@ bool xp_option_set(struct xp_options *options, const struct xp_option *option, s
 void xp_option_reset(struct xp_options *options, const struct xp_option *option)
 {
 	char problem[XP_OPTION_PROBLEM_MAX];
+	uint64_t number = 0;
 
-	if (option->initial || option->type == XP_OPTION_TRIGGER)
-		xp_option_set(options, option, xp_span_of(option->initial ? option->initial : ""),
-			      problem);
-	else if (option->type == XP_OPTION_STRING || option->type == XP_OPTION_GLOBS)
-		*field_of(options, option) = '\0';
+	if (option->type == XP_OPTION_TRIGGER)
+		options->trigger_ns = 0;
+
+	if (option->room)
+		*string_of(options, option) = option->initial ? option->initial : "";
+	/* Not by strtonum, which would make every process page in libc's locale tables. */
+	else if (!option->initial || (option->type == XP_OPTION_INTEGER &&
+				      xp_parse_size(xp_span_of(option->initial), &number)))
+		store(options, option, number);
 	else
-		store(options, option, 0);
+		xp_option_set(options, option, xp_span_of(option->initial), problem);
 }

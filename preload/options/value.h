@@ -12,6 +12,10 @@ bool xp_option_set(struct xp_options *options, const struct xp_option *option, s
 
 void xp_option_reset(struct xp_options *options, const struct xp_option *option);
 
+/* If the option is a string, move it from wherever it lies into the room that @options has for it.
+ */
+void xp_option_own_string(struct xp_options *options, const struct xp_option *option);
+
 bool xp_parse_bool(struct xp_span text, bool *value);
 
 #endif

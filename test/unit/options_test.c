@@ -221,8 +221,25 @@ START_TEST(includes_files_but_not_for_ever)
 }
 END_TEST
 
+START_TEST(a_copy_outlives_its_source)
+{
+	static struct xp_options copy;
+
+	expect_good("filter=a*,b* mode=ring trigger=c>1ms");
+	xp_options_copy(&copy, &options);
+	memset(&options, 0x55, sizeof(options));
+	ck_assert_str_eq(copy.typed, "filter=a*,b* mode=ring trigger=c>1ms");
+	ck_assert_str_eq(copy.filter, "a*,b*");
+	ck_assert_str_eq(copy.trigger, "c");
+	ck_assert_str_eq(copy.exclude, "");
+	ck_assert_str_eq(copy.file, "%e.%p.xray");
+	ck_assert_uint_eq(copy.trigger_ns, 1000000);
+}
+END_TEST
+
 void add_tests(TCase *tests)
 {
+	tcase_add_test(tests, a_copy_outlives_its_source);
 	tcase_add_test(tests, has_defaults);
 	tcase_add_loop_test(tests, every_default_is_a_good_value, 0, XP_OPTION_TABLES);
 	tcase_add_loop_test(tests, spellings_mean_the_same, 0, COUNT(spellings));
