@@ -126,6 +126,7 @@ int main(int argc, char **argv)
 	sigprocmask(SIG_BLOCK, &set, NULL);
 	for (int i = 0; i < WORKERS; i++)
 		pthread_create(&(pthread_t){ 0 }, NULL, work, &requests[i]);
+	await_requests();
 	puts("ready");
 
 	while (fgets(line, sizeof(line), stdin)) {
