@@ -2,7 +2,6 @@
 #ifndef XP_TRAMPOLINES_WORDS_H
 #define XP_TRAMPOLINES_WORDS_H
 
-#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
@@ -11,11 +10,14 @@ void xp_fill_words(uint64_t *words, size_t count, uint64_t value);
 /* @bar is all ones below its stack field. Return: one past the last word above it, or @begin. */
 const uint64_t *xp_last_above(const uint64_t *begin, const uint64_t *end, uint64_t bar);
 
-/* Set where the CPU has the vectors that the next two need. */
-extern bool xp_words_go_wide;
-
 /* Each does what it can of the above in large steps. Return: how many words that was. */
-size_t xp_fill_wide(uint64_t *words, size_t count, uint64_t value);
-size_t xp_skip_wide(const uint64_t *end, size_t count, uint64_t bar);
+struct xp_wide_words {
+	size_t (*fill)(uint64_t *words, size_t count, uint64_t value);
+	size_t (*skip)(const uint64_t *end, size_t count, uint64_t bar);
+};
+
+/* NULL, unless the CPU has wider vectors than the compiler may assume. */
+extern const struct xp_wide_words *xp_wide_words;
+extern const struct xp_wide_words xp_avx2_words; /* on x86-64 */
 
 #endif

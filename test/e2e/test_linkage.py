@@ -6,7 +6,12 @@ Each name in exported_symbols.txt is a promise, for the CPUs after it or else fo
 import re
 from pathlib import Path
 
+import pytest
 from target import need
+
+FUNCTION = re.compile(r"^([0-9a-f]+) <(.*)>:\n((?:.+\n)*)", re.MULTILINE)
+BRANCH = re.compile(r"\t(?:call|j)\w*\s+0x([0-9a-f]+) <[^+>]*>")
+VECTOR_REGISTER = re.compile(r"%([xyz]?mm\d|st)")
 
 
 def dynamic_section(xp):
@@ -33,3 +38,23 @@ def test_has_a_soname_and_no_text_relocations(xp):
 def test_does_not_make_stacks_executable(xp):
     segments = xp.host(need("llvm-readelf-19"), "--program-headers", xp.library).stdout
     assert re.search(r"GNU_STACK .* RW +0", segments)
+
+
+@pytest.mark.cpu("x86_64")
+def test_no_vector_register_is_touched_before_it_is_saved(xp):
+    """The files that preload/CMakeLists.txt lists must hold all that a sled reaches unsaved."""
+    listing = xp.host(need("llvm-objdump-19"), "-d", "--no-show-raw-insn", xp.library).stdout
+    code = {int(address, 16): (name, body) for address, name, body in FUNCTION.findall(listing)}
+    pending = [at for at, (name, _) in code.items() if name in ("xp_on_sled", "xp_on_event")]
+    reached = {}
+    while pending:
+        address = pending.pop()
+        name, body = code[address]
+        if address not in reached and not name.startswith("xp_cpu_call"):
+            reached[address] = name
+            pending += [int(target, 16) for target in BRANCH.findall(body)]
+
+    assert {"xp_enter", "xp_thread_join"} <= set(reached.values())
+    assert [name for at, name in reached.items() if VECTOR_REGISTER.search(code[at][1])] == []
+    # Only xp_page_size() may ask libc, and it has done so before any sled is patched.
+    assert {name for name in reached.values() if name.endswith("@plt")} <= {"getauxval@plt"}

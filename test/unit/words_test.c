@@ -7,9 +7,10 @@
 /* The second run of each test takes the vector code, where the CPU has it. */
 static void choose_width(int run)
 {
-	xp_words_go_wide = run;
 #ifdef __x86_64__
-	xp_words_go_wide = run && __builtin_cpu_supports("avx2");
+	xp_wide_words = run && __builtin_cpu_supports("avx2") ? &xp_avx2_words : NULL;
+#else
+	(void)run;
 #endif
 }
 

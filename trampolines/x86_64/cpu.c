@@ -68,7 +68,8 @@ void xp_cpu_init(void)
 	struct cpuid part = cpuid(0xd, last);
 
 	xp_xsave_size = part.ebx ? part.ebx + part.eax - XSAVE_LEGACY_SIZE : XSAVE_HEADER_SIZE;
-	xp_words_go_wide = enabled & 1u << XSAVE_AVX && cpuid(7, 0).ebx & bit_AVX2;
+	if (enabled & 1u << XSAVE_AVX && cpuid(7, 0).ebx & bit_AVX2)
+		xp_wide_words = &xp_avx2_words;
 	xp_has_only_ymm = enabled & 1u << XSAVE_AVX && last == XSAVE_AVX;
 	xp_tells_state_in_use = enabled & 1u << XSAVE_AVX && cpuid(0xd, 1).eax & HAS_XGETBV_1;
 }

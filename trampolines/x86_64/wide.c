@@ -6,7 +6,7 @@
 #define PER_VECTOR (sizeof(__m256i) / sizeof(uint64_t))
 #define STEP	   (8 * PER_VECTOR)
 
-AVX2 size_t xp_fill_wide(uint64_t *words, size_t count, uint64_t value)
+AVX2 static size_t fill(uint64_t *words, size_t count, uint64_t value)
 {
 	const __m256i values = _mm256_set1_epi64x((long long)value);
 	size_t done = 0;
@@ -20,7 +20,7 @@ AVX2 size_t xp_fill_wide(uint64_t *words, size_t count, uint64_t value)
 }
 
 /* In 16-bit lanes only the stack field can exceed the bar. */
-AVX2 size_t xp_skip_wide(const uint64_t *end, size_t count, uint64_t bar)
+AVX2 static size_t skip(const uint64_t *end, size_t count, uint64_t bar)
 {
 	const __m256i bars = _mm256_set1_epi64x((long long)bar);
 	size_t done = 0;
@@ -39,3 +39,5 @@ AVX2 size_t xp_skip_wide(const uint64_t *end, size_t count, uint64_t bar)
 	}
 	return done;
 }
+
+const struct xp_wide_words xp_avx2_words = { fill, skip };
