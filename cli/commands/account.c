@@ -134,7 +134,7 @@ static int compare_rows(const void *left, const void *right)
 /* Return: allocated; the file and line, or llvm-xray's words for "no map" and "no debug data". */
 static char *locate(struct xp_input *input, uint32_t function)
 {
-	struct xp_source source = xp_function_source(input, function);
+	struct xp_source_line source = xp_function_source(input, function);
 
 	if (source.file)
 		return xp_formatted("%s:%" PRIu32 ":0", basename(source.file), source.line);

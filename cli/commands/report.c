@@ -138,7 +138,7 @@ static void add_time(struct xp_table *table, bool known, uint64_t ns, bool doubt
 
 static void add_source(struct xp_table *table, struct xp_input *input, uint32_t function)
 {
-	struct xp_source source = xp_function_source(input, function);
+	struct xp_source_line source = xp_function_source(input, function);
 	char *place =
 		source.file ? xp_formatted("%s:%u", basename(source.file), source.line) : NULL;
 

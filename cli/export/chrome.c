@@ -20,48 +20,48 @@ static const char *const openings[] = {
 struct chrome {
 	struct xp_export *export;
 	struct xp_name_cache names;
-	struct xp_buffer text;
+	struct xp_bytes text;
 	bool too_deep;
 	/* Events come in long runs from one lane. */
 	uint32_t latest_lane;
-	struct xp_buffer latest_ids;
+	struct xp_bytes latest_ids;
 };
 
-static void put_ids(struct chrome *chrome, const struct xp_lane *lane)
+static void put_ids(struct chrome *chrome, const struct xp_timeline_lane *lane)
 {
 	const struct xp_thread *thread = &chrome->export->input->trace->threads[lane->thread];
-	struct xp_buffer *ids = &chrome->latest_ids;
+	struct xp_bytes *ids = &chrome->latest_ids;
 
 	if (lane->number != chrome->latest_lane) {
 		chrome->latest_lane = lane->number;
 		ids->size = 0;
-		xp_buffer_text(ids, ",\"pid\":");
-		xp_buffer_decimal(ids, thread->pid);
-		xp_buffer_text(ids, ",\"tid\":");
-		xp_buffer_decimal(ids, lane->fibre ? FIRST_FIBRE_TID + lane->fibre : thread->tid);
+		xp_bytes_text(ids, ",\"pid\":");
+		xp_bytes_decimal(ids, thread->pid);
+		xp_bytes_text(ids, ",\"tid\":");
+		xp_bytes_decimal(ids, lane->fibre ? FIRST_FIBRE_TID + lane->fibre : thread->tid);
 	}
-	xp_buffer_add(&chrome->text, ids->bytes, ids->size);
+	xp_bytes_add(&chrome->text, ids->bytes, ids->size);
 }
 
-static void put_metadata(struct chrome *chrome, const struct xp_lane *lane, const char *kind,
-			 const char *name)
+static void put_metadata(struct chrome *chrome, const struct xp_timeline_lane *lane,
+			 const char *kind, const char *name)
 {
-	struct xp_buffer *out = &chrome->text;
+	struct xp_bytes *out = &chrome->text;
 
-	xp_buffer_text(out, chrome->latest_lane ? ",\n" : "\n");
-	xp_buffer_text(out, "{\"ph\":\"M\",\"name\":");
-	xp_buffer_json(out, kind);
+	xp_bytes_text(out, chrome->latest_lane ? ",\n" : "\n");
+	xp_bytes_text(out, "{\"ph\":\"M\",\"name\":");
+	xp_bytes_json(out, kind);
 	put_ids(chrome, lane);
-	xp_buffer_text(out, ",\"args\":{\"name\":");
-	xp_buffer_json(out, name);
-	xp_buffer_text(out, "}}");
+	xp_bytes_text(out, ",\"args\":{\"name\":");
+	xp_bytes_json(out, name);
+	xp_bytes_text(out, "}}");
 }
 
-static void add_lane(void *context, const struct xp_lane *lane)
+static void add_lane(void *context, const struct xp_timeline_lane *lane)
 {
 	struct chrome *chrome = context;
 	const struct xp_trace *trace = chrome->export->input->trace;
-	char *name = xp_lane_name(trace, lane);
+	char *name = xp_timeline_lane_name(trace, lane);
 
 	if (lane->introduces_process)
 		put_metadata(chrome, lane, "process_name",
@@ -70,54 +70,55 @@ static void add_lane(void *context, const struct xp_lane *lane)
 	free(name);
 }
 
-static void put_microseconds(struct xp_buffer *out, uint64_t ns)
+static void put_microseconds(struct xp_bytes *out, uint64_t ns)
 {
 	const uint8_t fraction[] = { '.', '0' + ns / 100 % 10, '0' + ns / 10 % 10, '0' + ns % 10 };
 
-	xp_buffer_decimal(out, ns / 1000);
-	xp_buffer_add(out, fraction, sizeof(fraction));
+	xp_bytes_decimal(out, ns / 1000);
+	xp_bytes_add(out, fraction, sizeof(fraction));
 }
 
-static void put_detail(struct xp_buffer *out, const struct xp_detail *detail)
+static void put_detail(struct xp_bytes *out, const struct xp_detail *detail)
 {
 	/* Readers hold numbers as doubles, so a larger one keeps its digits only as a string. */
 	const char *quote = detail->number >> 53 ? "\"" : "";
 
-	xp_buffer_text(out, "\"");
-	xp_buffer_text(out, detail->name);
-	xp_buffer_text(out, "\":");
+	xp_bytes_text(out, "\"");
+	xp_bytes_text(out, detail->name);
+	xp_bytes_text(out, "\":");
 	if (detail->kind == XP_DETAIL_TEXT) {
-		xp_buffer_json(out, detail->text);
+		xp_bytes_json(out, detail->text);
 	} else if (detail->kind == XP_DETAIL_NUMBER) {
-		xp_buffer_text(out, quote);
-		xp_buffer_decimal(out, detail->number);
-		xp_buffer_text(out, quote);
+		xp_bytes_text(out, quote);
+		xp_bytes_decimal(out, detail->number);
+		xp_bytes_text(out, quote);
 	} else {
-		xp_buffer_text(out, "true");
+		xp_bytes_text(out, "true");
 	}
 }
 
-static void add_moment(void *context, const struct xp_lane *lane, const struct xp_moment *moment)
+static void add_moment(void *context, const struct xp_timeline_lane *lane,
+		       const struct xp_moment *moment)
 {
 	struct chrome *chrome = context;
-	struct xp_buffer *out = &chrome->text;
+	struct xp_bytes *out = &chrome->text;
 
 	chrome->too_deep |= moment->depth >= XP_PERFETTO_LEVELS;
-	xp_buffer_text(out, openings[moment->kind]);
+	xp_bytes_text(out, openings[moment->kind]);
 	put_ids(chrome, lane);
-	xp_buffer_text(out, ",\"ts\":");
+	xp_bytes_text(out, ",\"ts\":");
 	put_microseconds(out, moment->ns - chrome->export->input->trace->start_ns);
 	if (moment->kind != XP_MOMENT_END)
-		xp_buffer_text(out, ",\"name\":");
+		xp_bytes_text(out, ",\"name\":");
 	if (moment->kind == XP_MOMENT_BEGIN)
-		xp_buffer_text(out, xp_cached_name(&chrome->names, moment->function));
+		xp_bytes_text(out, xp_cached_name(&chrome->names, moment->function));
 	else if (moment->kind == XP_MOMENT_INSTANT)
-		xp_buffer_json(out, moment->name);
+		xp_bytes_json(out, moment->name);
 	for (uint32_t i = 0; i < moment->detail_count; i++) {
-		xp_buffer_text(out, i ? "," : ",\"args\":{");
+		xp_bytes_text(out, i ? "," : ",\"args\":{");
 		put_detail(out, &moment->details[i]);
 	}
-	xp_buffer_text(out, moment->detail_count ? "}}" : "}");
+	xp_bytes_text(out, moment->detail_count ? "}}" : "}");
 
 	if (out->size >= XP_EXPORT_BATCH)
 		xp_export_flush(chrome->export, out);
@@ -132,9 +133,9 @@ bool xp_export_chrome(struct xp_export *export)
 	const struct xp_timeline_writer writer = { false, add_lane, add_moment, &chrome };
 	bool done;
 
-	xp_buffer_text(&chrome.text, "{\"displayTimeUnit\":\"ns\",\"traceEvents\":[");
+	xp_bytes_text(&chrome.text, "{\"displayTimeUnit\":\"ns\",\"traceEvents\":[");
 	done = xp_timeline_replay(export, &writer);
-	xp_buffer_text(&chrome.text, "\n]}\n");
+	xp_bytes_text(&chrome.text, "\n]}\n");
 	xp_export_flush(export, &chrome.text);
 	if (chrome.too_deep)
 		xp_inform(

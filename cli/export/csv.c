@@ -21,7 +21,7 @@ struct csv {
 	struct xp_name_cache names;
 	struct cells threads;
 	struct cells modules;
-	struct xp_buffer text;
+	struct xp_bytes text;
 	uint64_t call_count;
 };
 
@@ -44,20 +44,20 @@ static void free_cells(struct cells *cells)
 	free((void *)cells->items);
 }
 
-static void put_text(struct xp_buffer *out, const char *text)
+static void put_text(struct xp_bytes *out, const char *text)
 {
-	xp_buffer_text(out, text);
-	xp_buffer_text(out, ",");
+	xp_bytes_text(out, text);
+	xp_bytes_text(out, ",");
 }
 
-static void put_optional(struct xp_buffer *out, bool present, uint64_t value)
+static void put_optional(struct xp_bytes *out, bool present, uint64_t value)
 {
 	if (present)
-		xp_buffer_decimal(out, value);
-	xp_buffer_text(out, ",");
+		xp_bytes_decimal(out, value);
+	xp_bytes_text(out, ",");
 }
 
-static void put_number(struct xp_buffer *out, uint64_t value)
+static void put_number(struct xp_bytes *out, uint64_t value)
 {
 	put_optional(out, true, value);
 }
@@ -92,7 +92,7 @@ static void leave(void *context, const struct xp_track *track, struct xp_call *c
 	const struct xp_thread *thread = &input->trace->threads[track->thread];
 	const struct xp_call *caller = track->depth > 1 ? &track->calls[track->depth - 2] : NULL;
 	uint32_t module = input->trace->functions[call->function].module;
-	struct xp_buffer *out = &csv->text;
+	struct xp_bytes *out = &csv->text;
 
 	if (!call->user)
 		return;
@@ -112,10 +112,10 @@ static void leave(void *context, const struct xp_track *track, struct xp_call *c
 	put_number(out, !!(call->flags & XP_CALL_RECURSIVE));
 	put_text(out, ending_of(call));
 	put_optional(out, call->flags & XP_CALL_HAS_ARGUMENT, call->argument);
-	xp_buffer_text(out, known_cell(&csv->modules, module)
-				    ?: make_cell(&csv->modules, module,
-						 xp_function_module(input, call->function)));
-	xp_buffer_text(out, "\n");
+	xp_bytes_text(out, known_cell(&csv->modules, module)
+				   ?: make_cell(&csv->modules, module,
+						xp_function_module(input, call->function)));
+	xp_bytes_text(out, "\n");
 
 	if (out->size >= XP_EXPORT_BATCH)
 		xp_export_flush(csv->export, out);
@@ -130,7 +130,7 @@ bool xp_export_csv(struct xp_export *export)
 	const struct xp_visitor visitor = { .enter = enter, .leave = leave, .context = &csv };
 	bool done;
 
-	xp_buffer_text(&csv.text, COLUMNS);
+	xp_bytes_text(&csv.text, COLUMNS);
 	done = xp_input_replay(export->input, NULL, &visitor);
 	xp_export_flush(export, &csv.text);
 	export->has_calls = csv.call_count;

@@ -46,7 +46,7 @@ int xp_export_by_default_name(struct xp_export *export, bool (*write)(struct xp_
 	return status;
 }
 
-void xp_export_flush(struct xp_export *export, struct xp_buffer *buffer)
+void xp_export_flush(struct xp_export *export, struct xp_bytes *buffer)
 {
 	if (buffer->size && fwrite(buffer->bytes, buffer->size, 1, export->out) != 1)
 		xp_trace_stop_replay(export->input->trace);
@@ -71,14 +71,14 @@ const char *xp_process_name(const struct xp_trace *trace, uint32_t process)
 char *xp_trace_title(const struct xp_trace *trace)
 {
 	uint32_t count = trace->process_count ? trace->processes[0].argument_count : 0;
-	struct xp_buffer title = { 0 };
+	struct xp_bytes title = { 0 };
 
-	xp_buffer_text(&title, xp_process_name(trace, 0));
+	xp_bytes_text(&title, xp_process_name(trace, 0));
 	for (uint32_t i = 1; i < count; i++) {
-		xp_buffer_text(&title, " ");
-		xp_buffer_text(&title, trace->processes[0].arguments[i]);
+		xp_bytes_text(&title, " ");
+		xp_bytes_text(&title, trace->processes[0].arguments[i]);
 	}
-	xp_buffer_add(&title, "", 1);
+	xp_bytes_add(&title, "", 1);
 	return (char *)title.bytes;
 }
 

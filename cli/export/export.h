@@ -2,7 +2,7 @@
 #ifndef XP_CLI_EXPORT_EXPORT_H
 #define XP_CLI_EXPORT_EXPORT_H
 
-#include "cli/export/buffer.h"
+#include "cli/export/bytes.h"
 #include "cli/input/input.h"
 
 #include <stdio.h>
@@ -39,7 +39,7 @@ int xp_export_by_default_name(struct xp_export *export, bool (*write)(struct xp_
 #define XP_EXPORT_BATCH ((size_t)256 * 1024)
 
 /* Write and empty @buffer. A failed write also ends the replay, if one is running. */
-void xp_export_flush(struct xp_export *export, struct xp_buffer *buffer);
+void xp_export_flush(struct xp_export *export, struct xp_bytes *buffer);
 
 /* For writers whose work goes on after the replay. */
 void xp_export_progress(const struct xp_export *export, uint64_t done, uint64_t total);

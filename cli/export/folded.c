@@ -73,7 +73,7 @@ static void write_lines(struct xp_export *export, const struct xp_call_tree *tre
 			struct xp_name_cache *names)
 {
 	size_t *ends = xp_alloc(tree->count, sizeof(*ends)); /* of the path, by depth */
-	struct xp_buffer path = { 0 };
+	struct xp_bytes path = { 0 };
 	uint32_t at = 0, depth = 0, done = 0;
 
 	while ((at = xp_call_tree_next(tree, at, true, &depth)) && !ferror(export->out)) {
@@ -82,14 +82,14 @@ static void write_lines(struct xp_export *export, const struct xp_call_tree *tre
 
 		xp_export_progress(export, done++, tree->count);
 		path.size = ends[depth - 1];
-		xp_buffer_text(&path, depth > 1 ? ";" : "");
-		xp_buffer_text(&path, xp_cached_name(names, node->function));
+		xp_bytes_text(&path, depth > 1 ? ";" : "");
+		xp_bytes_text(&path, xp_cached_name(names, node->function));
 		ends[depth] = path.size;
 		if (!weight)
 			continue;
-		xp_buffer_text(&path, " ");
-		xp_buffer_decimal(&path, weight);
-		xp_buffer_text(&path, "\n");
+		xp_bytes_text(&path, " ");
+		xp_bytes_decimal(&path, weight);
+		xp_bytes_text(&path, "\n");
 		xp_export_flush(export, &path);
 	}
 	free(path.bytes);

@@ -49,8 +49,8 @@ static const uint8_t event_types[] = {
 
 struct perfetto {
 	struct xp_export *export;
-	struct xp_buffer packets;
-	struct xp_buffer compressed;
+	struct xp_bytes packets;
+	struct xp_bytes compressed;
 	uint32_t *name_ids; /* by function; 0 until its name is written */
 	uint32_t name_count;
 	uint64_t clock_ns;
@@ -60,12 +60,12 @@ struct perfetto {
 
 static void compress_packets(struct perfetto *perfetto)
 {
-	struct xp_buffer *out = &perfetto->compressed;
+	struct xp_bytes *out = &perfetto->compressed;
 	uLongf size = compressBound(perfetto->packets.size);
 	size_t packet = xp_pb_open(out, TRACE_PACKET);
 	size_t contents = xp_pb_open(out, PACKET_COMPRESSED);
 
-	if (compress2(xp_buffer_room(out, size), &size, perfetto->packets.bytes,
+	if (compress2(xp_bytes_room(out, size), &size, perfetto->packets.bytes,
 		      perfetto->packets.size, perfetto->level) != Z_OK)
 		xp_die("cannot compress: out of memory");
 	out->size += size;
@@ -78,7 +78,7 @@ static void compress_packets(struct perfetto *perfetto)
 	xp_export_flush(perfetto->export, out);
 }
 
-static size_t open_packet(struct xp_buffer *out)
+static size_t open_packet(struct xp_bytes *out)
 {
 	size_t packet = xp_pb_open(out, TRACE_PACKET);
 
@@ -86,7 +86,7 @@ static size_t open_packet(struct xp_buffer *out)
 	return packet;
 }
 
-static void put_clock(struct xp_buffer *out, uint32_t id, uint64_t ns)
+static void put_clock(struct xp_bytes *out, uint32_t id, uint64_t ns)
 {
 	size_t clock = xp_pb_open(out, SNAPSHOT_CLOCK);
 
@@ -96,7 +96,7 @@ static void put_clock(struct xp_buffer *out, uint32_t id, uint64_t ns)
 	xp_pb_close(out, clock);
 }
 
-static void start_sequence(struct xp_buffer *out, uint64_t ns)
+static void start_sequence(struct xp_bytes *out, uint64_t ns)
 {
 	size_t packet = open_packet(out);
 	size_t defaults, event, snapshot;
@@ -117,7 +117,7 @@ static void start_sequence(struct xp_buffer *out, uint64_t ns)
 	xp_pb_close(out, packet);
 }
 
-static void describe_process(struct xp_buffer *out, const struct xp_trace *trace,
+static void describe_process(struct xp_bytes *out, const struct xp_trace *trace,
 			     const struct xp_thread *thread)
 {
 	const struct xp_process *process = &trace->processes[thread->process];
@@ -136,13 +136,13 @@ static void describe_process(struct xp_buffer *out, const struct xp_trace *trace
 	xp_pb_close(out, packet);
 }
 
-static void add_lane(void *context, const struct xp_lane *lane)
+static void add_lane(void *context, const struct xp_timeline_lane *lane)
 {
 	struct perfetto *perfetto = context;
 	const struct xp_trace *trace = perfetto->export->input->trace;
 	const struct xp_thread *thread = &trace->threads[lane->thread];
-	struct xp_buffer *out = &perfetto->packets;
-	char *name = xp_lane_name(trace, lane);
+	struct xp_bytes *out = &perfetto->packets;
+	char *name = xp_timeline_lane_name(trace, lane);
 	size_t packet, track;
 
 	if (lane->introduces_process)
@@ -167,16 +167,16 @@ static void add_lane(void *context, const struct xp_lane *lane)
 }
 
 /* Calls too deep for one track go on in further ones. */
-static uint64_t track_uuid(const struct xp_lane *lane, uint32_t depth)
+static uint64_t track_uuid(const struct xp_timeline_lane *lane, uint32_t depth)
 {
 	return (uint64_t)(depth / XP_PERFETTO_LEVELS) << 33 | lane->number;
 }
 
-static void describe_deeper_track(struct perfetto *perfetto, const struct xp_lane *lane,
+static void describe_deeper_track(struct perfetto *perfetto, const struct xp_timeline_lane *lane,
 				  uint32_t depth)
 {
-	struct xp_buffer *out = &perfetto->packets;
-	char *lane_name = xp_lane_name(perfetto->export->input->trace, lane);
+	struct xp_bytes *out = &perfetto->packets;
+	char *lane_name = xp_timeline_lane_name(perfetto->export->input->trace, lane);
 	char *name = xp_formatted("%s, from depth %u", lane_name, depth);
 	size_t packet = open_packet(out);
 	size_t track = xp_pb_open(out, PACKET_TRACK);
@@ -192,7 +192,7 @@ static void describe_deeper_track(struct perfetto *perfetto, const struct xp_lan
 
 static void intern_name(struct perfetto *perfetto, uint32_t function)
 {
-	struct xp_buffer *out = &perfetto->packets;
+	struct xp_bytes *out = &perfetto->packets;
 	size_t interned = xp_pb_open(out, PACKET_INTERNED_DATA);
 	size_t name = xp_pb_open(out, INTERNED_EVENT_NAME);
 
@@ -203,7 +203,7 @@ static void intern_name(struct perfetto *perfetto, uint32_t function)
 	xp_pb_close(out, interned);
 }
 
-static void put_annotation(struct xp_buffer *out, const struct xp_detail *detail)
+static void put_annotation(struct xp_bytes *out, const struct xp_detail *detail)
 {
 	size_t annotation = xp_pb_open(out, EVENT_ANNOTATION);
 
@@ -219,7 +219,7 @@ static void put_annotation(struct xp_buffer *out, const struct xp_detail *detail
 
 static void put_time(struct perfetto *perfetto, uint64_t ns)
 {
-	struct xp_buffer *out = &perfetto->packets;
+	struct xp_bytes *out = &perfetto->packets;
 
 	if (ns >= perfetto->clock_ns) {
 		xp_pb_number(out, PACKET_TIMESTAMP, ns - perfetto->clock_ns);
@@ -231,10 +231,11 @@ static void put_time(struct perfetto *perfetto, uint64_t ns)
 	}
 }
 
-static void add_moment(void *context, const struct xp_lane *lane, const struct xp_moment *moment)
+static void add_moment(void *context, const struct xp_timeline_lane *lane,
+		       const struct xp_moment *moment)
 {
 	struct perfetto *perfetto = context;
-	struct xp_buffer *out = &perfetto->packets;
+	struct xp_bytes *out = &perfetto->packets;
 	uint64_t track = track_uuid(lane, moment->depth);
 	size_t packet, event;
 

@@ -44,24 +44,24 @@ enum {
 struct pprof {
 	struct xp_export *export;
 	z_stream gzip;
-	struct xp_buffer messages;
-	struct xp_buffer strings;
-	struct xp_buffer compressed;
+	struct xp_bytes messages;
+	struct xp_bytes strings;
+	struct xp_bytes compressed;
 	uint64_t string_count;
 	uint64_t label_keys[LABEL_COUNT];
-	struct xp_buffer labels; /* encoded, of the current thread */
-	bool *described;	 /* by function */
+	struct xp_bytes labels; /* encoded, of the current thread */
+	bool *described;	/* by function */
 };
 
 static void compress_pending(struct pprof *pprof, int flush)
 {
 	z_stream *gzip = &pprof->gzip;
 
-	xp_buffer_add(&pprof->strings, pprof->messages.bytes, pprof->messages.size);
+	xp_bytes_add(&pprof->strings, pprof->messages.bytes, pprof->messages.size);
 	gzip->next_in = pprof->strings.bytes;
 	gzip->avail_in = (uInt)pprof->strings.size;
 	do {
-		gzip->next_out = xp_buffer_room(&pprof->compressed, XP_EXPORT_BATCH);
+		gzip->next_out = xp_bytes_room(&pprof->compressed, XP_EXPORT_BATCH);
 		gzip->avail_out = XP_EXPORT_BATCH;
 		deflate(gzip, flush);
 		pprof->compressed.size = XP_EXPORT_BATCH - gzip->avail_out;
@@ -96,7 +96,7 @@ static void put_sample_type(struct pprof *pprof, const char *type, const char *u
 static void put_mapping(struct pprof *pprof, uint32_t index)
 {
 	const struct xp_module *module = &pprof->export->input->trace->modules[index];
-	struct xp_buffer *out = &pprof->messages;
+	struct xp_bytes *out = &pprof->messages;
 	size_t message = xp_pb_open(out, PROFILE_MAPPING);
 	char build_id[2 * XP_BUILD_ID_MAX + 1] = "";
 
@@ -118,7 +118,7 @@ static void put_header(struct pprof *pprof)
 {
 	const struct xp_trace *trace = pprof->export->input->trace;
 	const struct xp_file_header *header = &trace->files[0].header;
-	struct xp_buffer *out = &pprof->messages;
+	struct xp_bytes *out = &pprof->messages;
 
 	add_string(pprof, "");
 	put_sample_type(pprof, "calls", "count");
@@ -142,8 +142,8 @@ static void describe_function(struct pprof *pprof, uint32_t index)
 {
 	struct xp_input *input = pprof->export->input;
 	const struct xp_function *function = &input->trace->functions[index];
-	struct xp_source source = xp_function_source(input, index);
-	struct xp_buffer *out = &pprof->messages;
+	struct xp_source_line source = xp_function_source(input, index);
+	struct xp_bytes *out = &pprof->messages;
 	size_t message = xp_pb_open(out, PROFILE_FUNCTION);
 	size_t line;
 
@@ -191,7 +191,7 @@ static void start_thread(struct pprof *pprof, const struct xp_thread *thread)
 
 static void put_sample(struct pprof *pprof, const struct xp_node *nodes, const struct xp_node *node)
 {
-	struct xp_buffer *out = &pprof->messages;
+	struct xp_bytes *out = &pprof->messages;
 	size_t message = xp_pb_open(out, PROFILE_SAMPLE);
 	size_t list = xp_pb_open(out, SAMPLE_LOCATIONS);
 
@@ -204,7 +204,7 @@ static void put_sample(struct pprof *pprof, const struct xp_node *nodes, const s
 	xp_pb_varint(out, node->self_ns);
 	xp_pb_close(out, list);
 	if (pprof->labels.size)
-		xp_buffer_add(out, pprof->labels.bytes, pprof->labels.size);
+		xp_bytes_add(out, pprof->labels.bytes, pprof->labels.size);
 	xp_pb_close(out, message);
 	pprof->export->has_calls = true;
 }

@@ -5,7 +5,7 @@
 #ifndef XP_CLI_EXPORT_PROTOBUF_H
 #define XP_CLI_EXPORT_PROTOBUF_H
 
-#include "cli/export/buffer.h"
+#include "cli/export/bytes.h"
 
 #define XP_PB_VARINT_MAX 10
 
@@ -24,34 +24,34 @@ static inline uint8_t *xp_pb_encode(uint8_t *at, uint64_t value)
 }
 
 /* With no key: an item of a packed list. */
-static inline void xp_pb_varint(struct xp_buffer *out, uint64_t value)
+static inline void xp_pb_varint(struct xp_bytes *out, uint64_t value)
 {
-	uint8_t *at = xp_buffer_room(out, XP_PB_VARINT_MAX);
+	uint8_t *at = xp_bytes_room(out, XP_PB_VARINT_MAX);
 
 	out->size += (size_t)(xp_pb_encode(at, value) - at);
 }
 
-static inline void xp_pb_number(struct xp_buffer *out, uint32_t field, uint64_t value)
+static inline void xp_pb_number(struct xp_bytes *out, uint32_t field, uint64_t value)
 {
-	uint8_t *at = xp_buffer_room(out, 2 * (size_t)XP_PB_VARINT_MAX);
+	uint8_t *at = xp_bytes_room(out, 2 * (size_t)XP_PB_VARINT_MAX);
 
 	out->size +=
 		(size_t)(xp_pb_encode(xp_pb_encode(at, field << 3 | XP_PB_VARINT), value) - at);
 }
 
 /* Begin a nested message or a packed list. Return: what xp_pb_close() needs to end it. */
-static inline size_t xp_pb_open(struct xp_buffer *out, uint32_t field)
+static inline size_t xp_pb_open(struct xp_bytes *out, uint32_t field)
 {
-	uint8_t *at = xp_buffer_room(out, XP_PB_VARINT_MAX + 1);
+	uint8_t *at = xp_bytes_room(out, XP_PB_VARINT_MAX + 1);
 
 	/* One byte is kept for the length, which nearly always suffices. */
 	out->size += (size_t)(xp_pb_encode(at, field << 3 | XP_PB_BYTES) - at) + 1;
 	return out->size;
 }
 
-void xp_pb_close_long(struct xp_buffer *out, size_t start);
+void xp_pb_close_long(struct xp_bytes *out, size_t start);
 
-static inline void xp_pb_close(struct xp_buffer *out, size_t start)
+static inline void xp_pb_close(struct xp_bytes *out, size_t start)
 {
 	if (out->size - start > 0x7f)
 		xp_pb_close_long(out, start);
@@ -59,9 +59,9 @@ static inline void xp_pb_close(struct xp_buffer *out, size_t start)
 		out->bytes[start - 1] = (uint8_t)(out->size - start);
 }
 
-void xp_pb_bytes(struct xp_buffer *out, uint32_t field, const void *bytes, size_t size);
+void xp_pb_bytes(struct xp_bytes *out, uint32_t field, const void *bytes, size_t size);
 
 /* Strings must be UTF-8, so @text is escaped as for a terminal. */
-void xp_pb_text(struct xp_buffer *out, uint32_t field, const char *text);
+void xp_pb_text(struct xp_bytes *out, uint32_t field, const char *text);
 
 #endif

@@ -11,13 +11,13 @@
 #include <stdlib.h>
 
 struct profile {
-	struct xp_lane lane; /* last_ns is that of its latest event */
+	struct xp_timeline_lane lane; /* last_ns is that of its latest event */
 	bool has_events;
 };
 
 struct speedscope {
 	struct xp_export *export;
-	struct xp_buffer text;
+	struct xp_bytes text;
 	uint32_t *frame_numbers; /* by function, from 1 */
 	uint32_t *frames;	 /* the function of each */
 	uint32_t frame_count;
@@ -42,7 +42,7 @@ static uint32_t frame_of(struct speedscope *scope, uint32_t function)
 
 static void start_list(struct speedscope *scope, const char *opening)
 {
-	xp_buffer_text(&scope->text, opening);
+	xp_bytes_text(&scope->text, opening);
 	scope->separator = "\n";
 }
 
@@ -50,26 +50,26 @@ static void start_item(struct speedscope *scope)
 {
 	if (scope->text.size >= XP_EXPORT_BATCH)
 		xp_export_flush(scope->export, &scope->text);
-	xp_buffer_text(&scope->text, scope->separator);
+	xp_bytes_text(&scope->text, scope->separator);
 	scope->separator = ",\n";
 }
 
 /* Takes @name, and leaves the profile open for its events or samples. */
 static void start_profile(struct speedscope *scope, const char *type, char *name, uint64_t end_ns)
 {
-	struct xp_buffer *out = &scope->text;
+	struct xp_bytes *out = &scope->text;
 
-	xp_buffer_text(out, scope->has_profile ? ",\n{\"type\":" : "{\"type\":");
-	xp_buffer_json(out, type);
-	xp_buffer_text(out, ",\"name\":");
-	xp_buffer_json(out, name);
-	xp_buffer_text(out, ",\"unit\":\"nanoseconds\",\"startValue\":0,\"endValue\":");
-	xp_buffer_decimal(out, end_ns);
+	xp_bytes_text(out, scope->has_profile ? ",\n{\"type\":" : "{\"type\":");
+	xp_bytes_json(out, type);
+	xp_bytes_text(out, ",\"name\":");
+	xp_bytes_json(out, name);
+	xp_bytes_text(out, ",\"unit\":\"nanoseconds\",\"startValue\":0,\"endValue\":");
+	xp_bytes_decimal(out, end_ns);
 	scope->has_profile = true;
 	free(name);
 }
 
-static void add_lane(void *context, const struct xp_lane *lane)
+static void add_lane(void *context, const struct xp_timeline_lane *lane)
 {
 	struct speedscope *scope = context;
 
@@ -78,7 +78,8 @@ static void add_lane(void *context, const struct xp_lane *lane)
 	scope->profile_count = lane->number;
 }
 
-static void spool_event(void *context, const struct xp_lane *lane, const struct xp_moment *moment)
+static void spool_event(void *context, const struct xp_timeline_lane *lane,
+			const struct xp_moment *moment)
 {
 	struct speedscope *scope = context;
 	struct profile *profile = &scope->profiles[lane->number - 1];
@@ -97,25 +98,25 @@ static void spool_event(void *context, const struct xp_lane *lane, const struct 
 static void put_event(void *context, uint64_t frame_and_end, uint64_t delay_ns)
 {
 	struct speedscope *scope = context;
-	struct xp_buffer *out = &scope->text;
+	struct xp_bytes *out = &scope->text;
 
 	if (!(scope->events_written++ % XP_EXPORT_BATCH))
 		xp_export_progress(scope->export, scope->events_written, scope->event_count);
 	scope->now_ns += delay_ns;
 	start_item(scope);
-	xp_buffer_text(out, frame_and_end & 1 ? "{\"type\":\"C\"" : "{\"type\":\"O\"");
-	xp_buffer_text(out, ",\"frame\":");
-	xp_buffer_decimal(out, frame_and_end >> 1);
-	xp_buffer_text(out, ",\"at\":");
-	xp_buffer_decimal(out, scope->now_ns);
-	xp_buffer_text(out, "}");
+	xp_bytes_text(out, frame_and_end & 1 ? "{\"type\":\"C\"" : "{\"type\":\"O\"");
+	xp_bytes_text(out, ",\"frame\":");
+	xp_bytes_decimal(out, frame_and_end >> 1);
+	xp_bytes_text(out, ",\"at\":");
+	xp_bytes_decimal(out, scope->now_ns);
+	xp_bytes_text(out, "}");
 }
 
-static void put_evented_profile(struct speedscope *scope, const struct xp_lane *lane)
+static void put_evented_profile(struct speedscope *scope, const struct xp_timeline_lane *lane)
 {
 	const struct xp_trace *trace = scope->export->input->trace;
 	const struct xp_thread *thread = &trace->threads[lane->thread];
-	char *name = xp_lane_name(trace, lane);
+	char *name = xp_timeline_lane_name(trace, lane);
 
 	start_profile(scope, "evented",
 		      xp_formatted("%s (pid %u, tid %u)", name, thread->pid, thread->tid),
@@ -123,7 +124,7 @@ static void put_evented_profile(struct speedscope *scope, const struct xp_lane *
 	start_list(scope, ",\"events\":[");
 	scope->now_ns = 0;
 	xp_spool_read(&scope->events, lane->number - 1, put_event, scope);
-	xp_buffer_text(&scope->text, "]}");
+	xp_bytes_text(&scope->text, "]}");
 	free(name);
 }
 
@@ -151,18 +152,18 @@ static void put_samples(struct speedscope *scope, const struct xp_call_tree *tre
 		stack[depth - 1] = frame_of(scope, tree->nodes[at].function);
 		start_item(scope);
 		for (uint32_t i = 0; i < depth; i++) {
-			xp_buffer_text(&scope->text, i ? "," : "[");
-			xp_buffer_decimal(&scope->text, stack[i]);
+			xp_bytes_text(&scope->text, i ? "," : "[");
+			xp_bytes_decimal(&scope->text, stack[i]);
 		}
-		xp_buffer_text(&scope->text, "]");
+		xp_bytes_text(&scope->text, "]");
 	}
 	start_list(scope, "],\"weights\":[");
 	depth = 0;
 	while ((at = xp_call_tree_next(tree, at, true, &depth))) {
 		start_item(scope);
-		xp_buffer_decimal(&scope->text, tree->nodes[at].self_ns);
+		xp_bytes_decimal(&scope->text, tree->nodes[at].self_ns);
 	}
-	xp_buffer_text(&scope->text, "]}");
+	xp_bytes_text(&scope->text, "]}");
 	free(stack);
 }
 
@@ -186,18 +187,18 @@ static bool put_sampled_profile(struct speedscope *scope)
 static void put_frames(struct speedscope *scope)
 {
 	struct xp_input *input = scope->export->input;
-	struct xp_buffer *out = &scope->text;
+	struct xp_bytes *out = &scope->text;
 
 	start_list(scope, "],\n\"shared\":{\"frames\":[");
 	for (uint32_t i = 0; i < scope->frame_count; i++) {
 		start_item(scope);
-		xp_buffer_text(out, "{\"name\":");
-		xp_buffer_json(out, xp_function_name(input, scope->frames[i]));
-		xp_buffer_text(out, ",\"file\":");
-		xp_buffer_json(out, xp_function_module(input, scope->frames[i]));
-		xp_buffer_text(out, "}");
+		xp_bytes_text(out, "{\"name\":");
+		xp_bytes_json(out, xp_function_name(input, scope->frames[i]));
+		xp_bytes_text(out, ",\"file\":");
+		xp_bytes_json(out, xp_function_module(input, scope->frames[i]));
+		xp_bytes_text(out, "}");
 	}
-	xp_buffer_text(out, "]}}\n");
+	xp_bytes_text(out, "]}}\n");
 }
 
 bool xp_export_speedscope(struct xp_export *export)
@@ -211,11 +212,11 @@ bool xp_export_speedscope(struct xp_export *export)
 	char *title = xp_trace_title(trace);
 	bool done;
 
-	xp_buffer_text(&scope.text,
-		       "{\"$schema\":\"https://www.speedscope.app/file-format-schema.json\","
-		       "\"exporter\":\"xray-trace@" XP_VERSION "\",\"name\":");
-	xp_buffer_json(&scope.text, title);
-	xp_buffer_text(&scope.text, ",\n\"profiles\":[");
+	xp_bytes_text(&scope.text,
+		      "{\"$schema\":\"https://www.speedscope.app/file-format-schema.json\","
+		      "\"exporter\":\"xray-trace@" XP_VERSION "\",\"name\":");
+	xp_bytes_json(&scope.text, title);
+	xp_bytes_text(&scope.text, ",\n\"profiles\":[");
 	done = trace->path_count ? put_sampled_profile(&scope) : put_evented_profiles(&scope);
 	export->has_calls = scope.has_profile;
 	put_frames(&scope);

@@ -18,7 +18,7 @@ struct piece {
 };
 
 struct xp_spool_stream {
-	struct xp_buffer held;
+	struct xp_bytes held;
 	struct piece first;
 	struct piece last;
 };
@@ -68,7 +68,7 @@ static void write_piece(struct xp_spool *spool, struct xp_spool_stream *stream)
 
 	if (!spool->file_size)
 		spool->fd = create_file();
-	xp_buffer_add(&stream->held, &none, sizeof(none));
+	xp_bytes_add(&stream->held, &none, sizeof(none));
 	write_at(spool->fd, stream->held.bytes, stream->held.size, piece.offset);
 	spool->file_size += stream->held.size;
 	if (stream->last.size)
@@ -77,12 +77,12 @@ static void write_piece(struct xp_spool *spool, struct xp_spool_stream *stream)
 		stream->first = piece;
 	stream->last = piece;
 	free(stream->held.bytes);
-	stream->held = (struct xp_buffer){ 0 };
+	stream->held = (struct xp_bytes){ 0 };
 }
 
 void xp_spool_put(struct xp_spool *spool, uint32_t stream, uint64_t first, uint64_t second)
 {
-	struct xp_buffer *held;
+	struct xp_bytes *held;
 
 	XP_RESERVE(spool->streams, spool->capacity, (size_t)stream + 1);
 	held = &spool->streams[stream].held;
@@ -125,14 +125,14 @@ static void take_pairs(const uint8_t *bytes, size_t size,
 void xp_spool_read(struct xp_spool *spool, uint32_t stream,
 		   void (*take)(void *context, uint64_t first, uint64_t second), void *context)
 {
-	struct xp_buffer buffer = { 0 };
-	const struct xp_buffer *held;
+	struct xp_bytes buffer = { 0 };
+	const struct xp_bytes *held;
 
 	if (stream >= spool->capacity)
 		return;
 	for (struct piece piece = spool->streams[stream].first; piece.size;) {
 		size_t size = piece.size + sizeof(piece);
-		uint8_t *bytes = xp_buffer_room(&buffer, size);
+		uint8_t *bytes = xp_bytes_room(&buffer, size);
 
 		errno = EIO;
 		if (pread(spool->fd, bytes, size, (off_t)piece.offset) != (ssize_t)size)

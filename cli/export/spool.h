@@ -2,7 +2,7 @@
 #ifndef XP_CLI_EXPORT_SPOOL_H
 #define XP_CLI_EXPORT_SPOOL_H
 
-#include "cli/export/buffer.h"
+#include "cli/export/bytes.h"
 
 /* Zeroed, a spool is empty. If its temporary file fails, the tool says why and exits. */
 struct xp_spool {

@@ -6,7 +6,7 @@
 #include <stdlib.h>
 
 struct lanes {
-	struct xp_lane *items;
+	struct xp_timeline_lane *items;
 	size_t capacity;
 };
 
@@ -29,7 +29,7 @@ static const struct {
 
 _Static_assert(XP_COUNT_OF(endings) + 2 <= XP_MOMENT_DETAILS, "room for all of an end's details");
 
-static void start_lane(struct timeline *timeline, struct xp_lane *lane,
+static void start_lane(struct timeline *timeline, struct xp_timeline_lane *lane,
 		       const struct xp_track *track)
 {
 	const struct xp_trace *trace = timeline->export->input->trace;
@@ -37,7 +37,7 @@ static void start_lane(struct timeline *timeline, struct xp_lane *lane,
 	bool *introduced = &timeline->introduced[thread->process];
 	bool is_vfork_child = thread->pid != trace->processes[thread->process].pid;
 
-	*lane = (struct xp_lane){
+	*lane = (struct xp_timeline_lane){
 		.number = ++timeline->lane_count,
 		.thread = track->thread,
 		.fibre = track->fibre,
@@ -48,11 +48,11 @@ static void start_lane(struct timeline *timeline, struct xp_lane *lane,
 	timeline->writer->add_lane(timeline->writer->context, lane);
 }
 
-static struct xp_lane *lane_of(struct timeline *timeline, const struct xp_track *track)
+static struct xp_timeline_lane *lane_of(struct timeline *timeline, const struct xp_track *track)
 {
 	struct lanes *lanes = track->fibre ? &timeline->by_track : &timeline->by_thread;
 	size_t index = track->fibre ? track->number : track->thread;
-	struct xp_lane *lane;
+	struct xp_timeline_lane *lane;
 
 	XP_RESERVE(lanes->items, lanes->capacity, index + 1);
 	lane = &lanes->items[index];
@@ -95,7 +95,7 @@ static void add_text(struct xp_moment *moment, const char *name, const char *tex
 static void deliver(struct timeline *timeline, const struct xp_track *track,
 		    struct xp_moment *moment)
 {
-	struct xp_lane *lane = lane_of(timeline, track);
+	struct xp_timeline_lane *lane = lane_of(timeline, track);
 
 	/* Viewers sort by time, and would pair the wrong ends after a step back. */
 	if (moment->ns < lane->last_ns)
@@ -194,7 +194,7 @@ bool xp_timeline_replay(struct xp_export *export, const struct xp_timeline_write
 	return done;
 }
 
-char *xp_lane_name(const struct xp_trace *trace, const struct xp_lane *lane)
+char *xp_timeline_lane_name(const struct xp_trace *trace, const struct xp_timeline_lane *lane)
 {
 	const struct xp_thread *thread = &trace->threads[lane->thread];
 

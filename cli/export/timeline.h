@@ -5,7 +5,7 @@
 #include "cli/export/export.h"
 
 /* A thread's own stack, or a fibre. */
-struct xp_lane {
+struct xp_timeline_lane {
 	uint32_t number; /* from 1, in order of appearance */
 	uint32_t thread; /* for a fibre, the first that ran it */
 	uint32_t fibre;
@@ -51,8 +51,8 @@ struct xp_moment {
 
 struct xp_timeline_writer {
 	bool by_time;
-	void (*add_lane)(void *context, const struct xp_lane *lane);
-	void (*add_moment)(void *context, const struct xp_lane *lane,
+	void (*add_lane)(void *context, const struct xp_timeline_lane *lane);
+	void (*add_moment)(void *context, const struct xp_timeline_lane *lane,
 			   const struct xp_moment *moment);
 	void *context;
 };
@@ -60,6 +60,6 @@ struct xp_timeline_writer {
 bool xp_timeline_replay(struct xp_export *export, const struct xp_timeline_writer *writer);
 
 /* Return: allocated, unescaped. */
-char *xp_lane_name(const struct xp_trace *trace, const struct xp_lane *lane);
+char *xp_timeline_lane_name(const struct xp_trace *trace, const struct xp_timeline_lane *lane);
 
 #endif

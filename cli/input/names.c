@@ -164,10 +164,10 @@ const char *xp_function_module(const struct xp_input *input, uint32_t function)
 						   : "";
 }
 
-static struct xp_source find_source(struct xp_names *names, uint32_t module, uint64_t address)
+static struct xp_source_line find_source(struct xp_names *names, uint32_t module, uint64_t address)
 {
 	struct module_names *known = module_names(names, module);
-	struct xp_source source = { 0 };
+	struct xp_source_line source = { 0 };
 
 	if (!known->lines_loaded)
 		xp_lines_load(&known->lines, known->files.lines);
@@ -176,12 +176,12 @@ static struct xp_source find_source(struct xp_names *names, uint32_t module, uin
 	return source;
 }
 
-struct xp_source xp_function_source(struct xp_input *input, uint32_t function)
+struct xp_source_line xp_function_source(struct xp_input *input, uint32_t function)
 {
 	const struct xp_function *about = &input->trace->functions[function];
 
 	if (!about->address)
-		return (struct xp_source){ 0 };
+		return (struct xp_source_line){ 0 };
 	return find_source(input->names, about->module, about->address);
 }
 
@@ -214,7 +214,7 @@ char *xp_native_frame_name(struct xp_input *input, const struct xp_native_frame 
 	uint64_t call = frame->address - 1;
 	const struct xp_module *module;
 	const struct xp_symbol *symbol;
-	struct xp_source source;
+	struct xp_source_line source;
 	char *name, *text;
 
 	if (frame->module >= input->trace->module_count)

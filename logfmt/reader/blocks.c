@@ -45,7 +45,7 @@ static int add_follower(struct xp_reader *reader, struct xp_member *member,
 		followers->next = member->followers;
 		member->followers = leader->followers = followers;
 	}
-	if (XP_RESERVE(reader, followers->offsets, followers->count, 1))
+	if (XP_READER_RESERVE(reader, followers->offsets, followers->count, 1))
 		return -ENOMEM;
 	followers->offsets[followers->count++] = chunk->offset;
 	followers->bytes += chunk->size;
@@ -78,7 +78,7 @@ int xp_blocks_add(struct xp_reader *reader, uint32_t file, struct xp_recent_bloc
 		*leader = continues ? *latest : 0;
 		*latest = member->block_count + 1;
 	}
-	if (XP_RESERVE(reader, member->blocks, member->block_count, 1))
+	if (XP_READER_RESERVE(reader, member->blocks, member->block_count, 1))
 		return -ENOMEM;
 	member->blocks[member->block_count++] = block;
 	return 0;

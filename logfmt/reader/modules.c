@@ -83,10 +83,11 @@ static int add_module(struct xp_reader *reader, uint32_t file, const struct xp_m
 	reader->table_bytes += size;
 	if (reader->table_bytes > XP_MAX_TABLE_BYTES)
 		return xp_reader_over_limit(reader, file, XP_MAX_TABLE_BYTES, "bytes of names");
-	if (XP_RESERVE(reader, trace->modules, trace->module_count, 1) ||
-	    XP_RESERVE(reader, trace->functions, trace->function_count, chunk->function_count) ||
-	    XP_RESERVE(reader, reader->function_flags, trace->function_count,
-		       chunk->function_count))
+	if (XP_READER_RESERVE(reader, trace->modules, trace->module_count, 1) ||
+	    XP_READER_RESERVE(reader, trace->functions, trace->function_count,
+			      chunk->function_count) ||
+	    XP_READER_RESERVE(reader, reader->function_flags, trace->function_count,
+			      chunk->function_count))
 		return -ENOMEM;
 
 	struct module_key *key = xp_reader_keep(reader, calloc(1, sizeof(*key) + size + 1));
@@ -139,7 +140,7 @@ int xp_modules_read(struct xp_reader *reader, uint32_t file, const struct xp_chu
 
 	if (module < 0)
 		return module;
-	if (XP_RESERVE(reader, program->modules, program->module_count, 1))
+	if (XP_READER_RESERVE(reader, program->modules, program->module_count, 1))
 		return -ENOMEM;
 	program->modules[program->module_count++] =
 		(struct xp_loaded_module){ chunk->number, chunk->first_id, (uint32_t)module };

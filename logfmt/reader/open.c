@@ -53,8 +53,8 @@ static int add_member(struct xp_reader *reader, const char *path, const char *or
 		err = check_header(reader, path, &header, extent->end - extent->begin);
 	if (err)
 		return err;
-	if (XP_RESERVE(reader, trace->files, trace->file_count, 1) ||
-	    XP_RESERVE(reader, reader->members, trace->file_count, 1))
+	if (XP_READER_RESERVE(reader, trace->files, trace->file_count, 1) ||
+	    XP_READER_RESERVE(reader, reader->members, trace->file_count, 1))
 		return -ENOMEM;
 
 	struct xp_scan scan = { .file = trace->file_count++,

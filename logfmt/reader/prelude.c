@@ -103,7 +103,7 @@ static void collect(void *context, const struct xp_track *track, struct xp_call 
 		return;
 	search->ceiling = call->stack;
 	if ((call->flags & XP_CALL_INHERITED) &&
-	    !XP_RESERVE(search->reader, search->calls, search->count, 1))
+	    !XP_READER_RESERVE(search->reader, search->calls, search->count, 1))
 		search->calls[search->count++] =
 			(struct earlier_call){ call->stack, call->function };
 }

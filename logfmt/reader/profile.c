@@ -108,8 +108,8 @@ static int add_part(struct xp_reader *reader, uint32_t file, struct tree *tree,
 	if (chunk->node_count > XP_MAX_PATHS - trace->path_count ||
 	    chunk->node_count > XP_MAX_PATHS - tree->node_count)
 		return xp_reader_over_limit(reader, file, XP_MAX_PATHS, "call paths");
-	if (XP_RESERVE(reader, trace->paths, trace->path_count, chunk->node_count) ||
-	    XP_RESERVE(reader, tree->paths, tree->node_count, chunk->node_count))
+	if (XP_READER_RESERVE(reader, trace->paths, trace->path_count, chunk->node_count) ||
+	    XP_READER_RESERVE(reader, tree->paths, tree->node_count, chunk->node_count))
 		return -ENOMEM;
 	for (uint32_t i = 0; i < chunk->node_count; i++)
 		add_node(reader, file, tree, &chunk->nodes[i]);
@@ -151,7 +151,7 @@ int xp_profile_read(struct xp_reader *reader, uint32_t file)
 			continue;
 		result = load(reader, file, ref, &buffer);
 		if (!result)
-			result = XP_RESERVE(reader, parts, count, 1);
+			result = XP_READER_RESERVE(reader, parts, count, 1);
 		if (!result) {
 			const struct xp_profile_chunk *chunk = buffer.bytes;
 

@@ -77,7 +77,7 @@ int xp_reader_reserve(struct xp_reader *reader, void *array, size_t item_size, s
 
 void *xp_reader_keep(struct xp_reader *reader, void *memory)
 {
-	if (!memory || XP_RESERVE(reader, reader->kept, reader->kept_count, 1)) {
+	if (!memory || XP_READER_RESERVE(reader, reader->kept, reader->kept_count, 1)) {
 		free(memory);
 		xp_reader_out_of_memory(reader);
 		return NULL;
@@ -96,7 +96,7 @@ int xp_reader_add_thread(struct xp_reader *reader, uint32_t process, uint32_t pi
 		return xp_reader_over_limit(reader, trace->processes[process].file, XP_MAX_THREADS,
 					    "threads");
 	memcpy(thread.name, name, sizeof(thread.name) - 1);
-	if (XP_RESERVE(reader, trace->threads, trace->thread_count, 1))
+	if (XP_READER_RESERVE(reader, trace->threads, trace->thread_count, 1))
 		return -ENOMEM;
 	trace->threads[trace->thread_count] = thread;
 	return (int)trace->thread_count++;
@@ -105,7 +105,7 @@ int xp_reader_add_thread(struct xp_reader *reader, uint32_t process, uint32_t pi
 int xp_reader_add_stream(struct xp_reader *reader, uint32_t process, uint32_t tid, const char *name,
 			 struct xp_stream stream)
 {
-	if (XP_RESERVE(reader, reader->streams, reader->stream_count, 1))
+	if (XP_READER_RESERVE(reader, reader->streams, reader->stream_count, 1))
 		return -ENOMEM;
 
 	int thread = xp_reader_add_thread(reader, process, reader->trace.processes[process].pid,

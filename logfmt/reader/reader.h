@@ -156,7 +156,7 @@ void xp_reader_warn(struct xp_reader *reader, uint32_t file, enum xp_warning kin
  */
 int xp_reader_reserve(struct xp_reader *reader, void *array, size_t item_size, size_t count,
 		      size_t extra);
-#define XP_RESERVE(reader, array, count, extra)                                                    \
+#define XP_READER_RESERVE(reader, array, count, extra)                                             \
 	xp_reader_reserve(reader, (void *)&(array), sizeof(*(array)), count, extra)
 
 /* Have @memory freed when the trace is closed. Return: it; or NULL, having freed it. */

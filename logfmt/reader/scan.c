@@ -104,7 +104,7 @@ static int add_chunk(struct xp_reader *reader, struct xp_scan *scan, const union
 			       sizeof(struct xp_status));
 		return 0;
 	}
-	if (XP_RESERVE(reader, member->tables, member->table_count, 1))
+	if (XP_READER_RESERVE(reader, member->tables, member->table_count, 1))
 		return -ENOMEM;
 	member->tables[member->table_count++] = chunk;
 	return 0;

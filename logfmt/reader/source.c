@@ -30,7 +30,7 @@ static void make_room(struct xp_reader *reader)
 static int add(struct xp_reader *reader, struct xp_source source)
 {
 	make_room(reader);
-	if (XP_RESERVE(reader, reader->sources, reader->source_count, 1)) {
+	if (XP_READER_RESERVE(reader, reader->sources, reader->source_count, 1)) {
 		close(source.fd);
 		free(source.path);
 		return -ENOMEM;

@@ -35,8 +35,8 @@ int xp_tables_process(struct xp_reader *reader, uint32_t file, uint32_t pid)
 		return (int)(*found)->index;
 	if (trace->process_count == XP_MAX_PROCESSES)
 		return xp_reader_over_limit(reader, file, XP_MAX_PROCESSES, "processes");
-	if (XP_RESERVE(reader, trace->processes, trace->process_count, 1) ||
-	    XP_RESERVE(reader, reader->programs, trace->process_count, 1))
+	if (XP_READER_RESERVE(reader, trace->processes, trace->process_count, 1) ||
+	    XP_READER_RESERVE(reader, reader->programs, trace->process_count, 1))
 		return -ENOMEM;
 
 	struct process_key *kept = xp_reader_keep(reader, malloc(sizeof(key)));
@@ -133,7 +133,7 @@ static int read_muted(struct xp_reader *reader, uint32_t file, const struct xp_c
 
 	struct xp_program *program = &reader->programs[process];
 
-	if (XP_RESERVE(reader, program->mutings, program->muting_count, chunk->count))
+	if (XP_READER_RESERVE(reader, program->mutings, program->muting_count, chunk->count))
 		return -ENOMEM;
 	for (uint32_t i = 0; i < chunk->count; i++) {
 		uint32_t stage = chunk->function_ids[i] & XP_MUTED_ENTRIES_ONLY;

@@ -1,37 +1,37 @@
 /* Growing bytes, for output that is too hot for stdio. Zero is an empty buffer. */
-#ifndef XP_CLI_EXPORT_BUFFER_H
-#define XP_CLI_EXPORT_BUFFER_H
+#ifndef XP_CLI_EXPORT_BYTES_H
+#define XP_CLI_EXPORT_BYTES_H
 
 #include "cli/support/memory.h"
 
 #include <stdint.h>
 #include <string.h>
 
-struct xp_buffer {
+struct xp_bytes {
 	uint8_t *bytes;
 	size_t size;
 	size_t capacity;
 };
 
 /* Return: the end of the contents, with room for @size bytes after it. */
-static inline uint8_t *xp_buffer_room(struct xp_buffer *buffer, size_t size)
+static inline uint8_t *xp_bytes_room(struct xp_bytes *buffer, size_t size)
 {
 	XP_RESERVE(buffer->bytes, buffer->capacity, buffer->size + size + 1);
 	return buffer->bytes + buffer->size;
 }
 
-static inline void xp_buffer_add(struct xp_buffer *buffer, const void *bytes, size_t size)
+static inline void xp_bytes_add(struct xp_bytes *buffer, const void *bytes, size_t size)
 {
-	memcpy(xp_buffer_room(buffer, size), bytes, size);
+	memcpy(xp_bytes_room(buffer, size), bytes, size);
 	buffer->size += size;
 }
 
-static inline void xp_buffer_text(struct xp_buffer *buffer, const char *text)
+static inline void xp_bytes_text(struct xp_bytes *buffer, const char *text)
 {
-	xp_buffer_add(buffer, text, strlen(text));
+	xp_bytes_add(buffer, text, strlen(text));
 }
 
-static inline void xp_buffer_decimal(struct xp_buffer *buffer, uint64_t value)
+static inline void xp_bytes_decimal(struct xp_bytes *buffer, uint64_t value)
 {
 	enum {
 		LONGEST = 20
@@ -44,11 +44,11 @@ static inline void xp_buffer_decimal(struct xp_buffer *buffer, uint64_t value)
 		value /= 10;
 	} while (value);
 	/* A copy of fixed size needs no call. */
-	memcpy(xp_buffer_room(buffer, LONGEST), digits + first, LONGEST);
+	memcpy(xp_bytes_room(buffer, LONGEST), digits + first, LONGEST);
 	buffer->size += LONGEST - first;
 }
 
 /* With its quotes. */
-void xp_buffer_json(struct xp_buffer *buffer, const char *text);
+void xp_bytes_json(struct xp_bytes *buffer, const char *text);
 
 #endif
