@@ -210,6 +210,12 @@ static void advance_to(struct xp_thread *self, uint64_t ticks)
 	self->now = ticks > self->now ? ticks : self->now;
 }
 
+/* A trampoline may subtract only the low halves of the times. */
+static bool is_within_span(uint64_t ticks, uint64_t base)
+{
+	return ticks - base < XP_TICKS_SPAN && ticks >> 32 == base >> 32;
+}
+
 void xp_stream_record(struct xp_thread *self, const struct xp_sled_event *event)
 {
 	const struct xp_reading *reading = &event->reading;
@@ -232,8 +238,7 @@ void xp_stream_record(struct xp_thread *self, const struct xp_sled_event *event)
 	}
 
 	if (!stream->stack_base || stack - stream->stack_base >= XP_STACK_SPAN ||
-	    self->now - stream->ticks_base >= XP_TICKS_SPAN ||
-	    reading->cpu_tag != stream->cpu_tag) {
+	    !is_within_span(self->now, stream->ticks_base) || reading->cpu_tag != stream->cpu_tag) {
 		uint64_t base = stack > XP_STACK_SPAN ? stack - XP_STACK_SPAN / 2 : XP_STACK_UNIT;
 
 		put_note(self, XP_NOTE_BASE, reading->cpu, &base, sizeof(base));

@@ -13,30 +13,65 @@
 
 #include <cet.h>
 
-/* Leaves the ticks as the sum of %rax and %rdx, and the cursor in %rsi. */
-.macro READ_CLOCK clock, detour
-	.ifc \clock, precise
-	rdtscp
-	.endif
-	.ifc \clock, fast
-	rdtsc
-	.endif
-	.ifc \clock, monotonic
-	lea	-32(%rsp), %rsp
-	.cfi_adjust_cfa_offset 32
-	call	read_monotonic
-	lea	32(%rsp), %rsp
-	.cfi_adjust_cfa_offset -32
-	xor	%eax, %eax
-	.else
-	shl	$32, %rdx
-	.endif
+/* The cursor in %rsi, and its position in %rcx. */
+.macro LOAD_CURSOR clock, detour
 	mov	xp_cursor@gottpoff(%rip), %rsi
 	mov	%fs:(%rsi), %rsi
 	.ifc \clock, precise
 	cmp	XP_CURSOR_CPU(%rsi), %ecx
 	jne	\detour
 	.endif
+	mov	XP_CURSOR_POSITION(%rsi), %rcx
+.endm
+
+/* A record without its ticks. */
+.macro WORD_AND_STACK to, word, detour
+	lea	\word + 8(%rsp), \to
+	sub	XP_CURSOR_STACK(%rsi), \to
+	test	$~XP_STACK_MASK, \to
+	jnz	\detour
+	shl	$XP_STACK_SHIFT - 2, \to
+	or	\word(%rsp), \to
+.endm
+
+/*
+ * These two leave the record in %rdx. The next RDTSCP waits for every step from this one to the
+ * swap, so the halves of the time are compared apart. With the other clocks only the number of
+ * instructions matters.
+ */
+.macro MAKE_RECORD_SOON word, detour
+	rdtscp
+	LOAD_CURSOR precise, \detour
+	cmp	XP_CURSOR_TICKS + 4(%rsi), %edx
+	jne	\detour
+	sub	XP_CURSOR_TICKS(%rsi), %eax
+	jb	\detour
+	WORD_AND_STACK %rdx, \word, \detour
+	cmp	$XP_TICKS_SPAN, %eax
+	jae	\detour
+	shl	$XP_TICKS_SHIFT, %rax
+	or	%rax, %rdx
+.endm
+
+.macro MAKE_RECORD clock, word, detour
+	.ifc \clock, fast
+	rdtsc
+	shl	$32, %rdx
+	or	%rax, %rdx
+	.else
+	lea	-32(%rsp), %rsp
+	.cfi_adjust_cfa_offset 32
+	call	read_monotonic
+	lea	32(%rsp), %rsp
+	.cfi_adjust_cfa_offset -32
+	.endif
+	LOAD_CURSOR \clock, \detour
+	sub	XP_CURSOR_TICKS(%rsi), %rdx
+	WORD_AND_STACK %rax, \word, \detour
+	cmp	$XP_TICKS_SPAN, %rdx
+	jae	\detour
+	shl	$XP_TICKS_SHIFT, %rdx
+	or	%rax, %rdx
 .endm
 
 .macro RESTORE
@@ -53,22 +88,11 @@
 	mov	%rsi, -32(%rsp)
 	testb	$XP_WORD_DETOUR >> 24, \word + 3(%rsp)
 	jnz	\detour
-	READ_CLOCK \clock, \detour
-	mov	XP_CURSOR_POSITION(%rsi), %rcx
-
-	/* The next RDTSCP waits for every step from this clock read to the swap, so they are few. */
-	sub	XP_CURSOR_TICKS(%rsi), %rax
-	add	%rax, %rdx
-	lea	\word + 8(%rsp), %rax
-	sub	XP_CURSOR_STACK(%rsi), %rax
-	test	$~XP_STACK_MASK, %rax
-	jnz	\detour
-	shl	$XP_STACK_SHIFT - 2, %rax
-	or	\word(%rsp), %rax
-	cmp	$XP_TICKS_SPAN, %rdx
-	jae	\detour
-	shl	$XP_TICKS_SHIFT, %rdx
-	or	%rax, %rdx
+	.ifc \clock, precise
+	MAKE_RECORD_SOON \word, \detour
+	.else
+	MAKE_RECORD \clock, \word, \detour
+	.endif
 
 	mov	%rcx, %rax
 	mov	%eax, %ecx
