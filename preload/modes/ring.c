@@ -13,12 +13,16 @@
 
 #include <errno.h>
 #include <string.h>
-#include <time.h>
 
 /* More blocks keep more dead threads' last calls; fewer make fewer detours. */
 #define BLOCKS_WANTED 16
-/* How long to wait for a thread that was preempted while it changed blocks. */
-#define PATIENCE_NS 200000000
+/*
+ * A thread may be preempted while it changes blocks. The wait for it is counted in tries, so that
+ * it is not used up while we are preempted too: the first ones yield, and the rest sleep.
+ */
+#define QUICK_TRIES 100
+#define TRIES	    5000
+#define NAP_NS	    1000000
 
 struct ring {
 	/* How many blocks have been started in it, and 0 before it is mapped. Others read this. */
@@ -132,15 +136,18 @@ static bool copy_block(struct xp_block *copy, const struct xp_block *live)
 /* With min_duration the current block is rewritten often. Return: the turns so far, or 0. */
 static uint64_t copy_newest(struct xp_block *copy, struct xp_thread *thread)
 {
-	uint64_t deadline = xp_clock_ns(CLOCK_MONOTONIC) + PATIENCE_NS;
+	static const struct xp_timespec nap = { 0, NAP_NS };
 
-	do {
+	for (unsigned tries = 0; tries < TRIES; tries++) {
 		uint64_t turns = __atomic_load_n(&ring_of(thread)->turns, __ATOMIC_ACQUIRE);
 
 		if (!turns || copy_block(copy, block_at(thread, turns - 1)))
 			return turns;
-		XP_SYSCALL(SYS_sched_yield);
-	} while (xp_clock_ns(CLOCK_MONOTONIC) < deadline);
+		if (tries < QUICK_TRIES)
+			XP_SYSCALL(SYS_sched_yield);
+		else
+			XP_SYSCALL(SYS_nanosleep, &nap, NULL);
+	}
 	return 0;
 }
 
