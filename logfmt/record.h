@@ -71,9 +71,13 @@ enum xp_note_type {
 	XP_NOTE_GUEST = 12,
 	/* The thread is ending, so its open calls are unwound. Destructors may still follow. */
 	XP_NOTE_THREAD_END = 13,
-	/* A longjmp or an exception has ended the calls at or below the payload, a stack pointer.
-	 */
+	/* A jump has ended the calls at or below the payload, a stack pointer. Value: its kind. */
 	XP_NOTE_JUMP = 14,
+};
+
+enum xp_jump_kind {
+	XP_JUMP_UNWINDS = 0,	/* within the stack that the thread is on */
+	XP_JUMP_GOES_THERE = 1, /* the thread goes on at that stack pointer, on whichever stack */
 };
 
 enum xp_frames_reason {

@@ -42,6 +42,14 @@ struct xp_sink {
 	/* Free what sink_state points to, writing nothing: in a forked child it is the parent's. */
 	void (*release)(struct xp_thread *thread);
 
+	/*
+	 * For a sink that keeps open calls for each thread: makecontext has been given this stack,
+	 * or the thread is about to go on at @stack. Context: the owner; these may visit other
+	 * threads.
+	 */
+	void (*new_fibre)(struct xp_thread *thread, uintptr_t low, uintptr_t high);
+	void (*resume_fibre)(struct xp_thread *thread, uintptr_t stack);
+
 	/* After every thread's flush. XP_ENDING_NONE takes it back: an exec has failed. */
 	void (*set_ending)(enum xp_ending ending);
 	void (*count_lost)(uint64_t events);

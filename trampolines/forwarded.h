@@ -11,7 +11,7 @@
 #define XP_FORWARDED(X)                                                                            \
 	X(vfork, before_fork)                                                                      \
 	X(_Fork, before_fork)                                                                      \
-	X(clone, before_fork)                                                                      \
+	X(clone, before_clone)                                                                     \
 	X(syscall, before_syscall)                                                                 \
 	X(_exit, before_exit)                                                                      \
 	X(_Exit, before_exit)                                                                      \
@@ -31,6 +31,8 @@
 	X(setresuid, before_losing_access)                                                         \
 	X(chroot, before_losing_access)                                                            \
 	X(makecontext, before_makecontext)                                                         \
+	X(setcontext, before_setcontext)                                                           \
+	X(swapcontext, before_swapcontext)                                                         \
 	X(sigaltstack, before_sigaltstack)                                                         \
 	X(longjmp, before_longjmp)                                                                 \
 	X(_longjmp, before_longjmp)                                                                \

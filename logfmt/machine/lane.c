@@ -171,6 +171,7 @@ static void replay_record(struct xp_lane *lane, struct xp_event *event)
 		lane->unknown_ids++;
 		return;
 	}
+	event->entered = xp_word_kind(*event->word) == XP_KIND_ENTRY ? function : XP_NONE;
 	if (!xp_switch_to_event(lane, event))
 		return;
 	/* A fibre can come from a thread whose clock is ahead. */
@@ -237,9 +238,12 @@ static void replay_pause(struct xp_lane *lane, uint64_t ticks, uint64_t ns)
 
 static void replay_jump(struct xp_lane *lane, const uint64_t *note, uint64_t ns)
 {
-	struct xp_event event = { note, note, note[2], ns };
+	struct xp_event event = { note, note, note[2], ns, XP_NONE };
+	bool switches = xp_note_value(*note) == XP_JUMP_GOES_THERE &&
+			xp_switch_is_known(lane, event.address);
 
-	if (!xp_switch_is_current(lane, event.address) || !xp_switch_to_event(lane, &event))
+	if ((!switches && !xp_switch_is_current(lane, event.address)) ||
+	    !xp_switch_to_event(lane, &event))
 		return;
 
 	const struct xp_track *track = &lane->current->track;
@@ -247,7 +251,7 @@ static void replay_jump(struct xp_lane *lane, const uint64_t *note, uint64_t ns)
 
 	while (depth > floor_depth(lane) && track->calls[depth - 1].stack <= event.address)
 		depth--;
-	xp_stack_unwind(lane, depth, XP_CALL_UNWOUND, ns);
+	xp_stack_unwind(lane, depth, XP_CALL_UNWOUND, ns > lane->now_ns ? ns : lane->now_ns);
 }
 
 static void replay_note(struct xp_lane *lane, const uint64_t *note, uint64_t ns)

@@ -34,6 +34,9 @@
 /* As a lane's min_duration_ns: deliver none of the calls that begin on it. */
 #define XP_HIDE_ALL ((uint64_t)1 << 62)
 
+/* An entry this far inside an open call's frame is on a stack that is a local variable there. */
+#define XP_LOCAL_STACK_BYTES 7168
+
 enum xp_missing_sleds {
 	XP_MISSING_ENTRY = 1 << 0, /* its exits come alone */
 	XP_MISSING_EXIT = 1 << 1,  /* it was muted, so its open calls end unseen */
@@ -179,6 +182,25 @@ struct xp_bounds xp_lane_room(const struct xp_lane *lane);
 
 /* Deliver the current track's entries that min_duration_ns is holding back. */
 void xp_lane_reveal(struct xp_lane *lane);
+
+/* A declared fibre on its way from one space to another, whose machines allocate alike. */
+struct xp_fibre {
+	struct xp_bounds range;
+	struct xp_stack *stack; /* NULL if no call is open on it */
+};
+
+/* Could @address be on a declared fibre that another space has? */
+bool xp_lane_lacks_fibre(const struct xp_lane *lane, uint64_t address);
+
+/* Give up the declared fibre that holds @address, without a callback. Return: false if none. */
+bool xp_space_give_fibre(struct xp_space *space, uint64_t address, struct xp_fibre *fibre);
+
+/* Return: the track of its open calls, none of which is delivered again; or NULL. */
+const struct xp_track *xp_lane_take_fibre(struct xp_lane *lane, const struct xp_fibre *fibre);
+
+/* The memory of @range has another use now: unwind and forget the fibres that were there. */
+void xp_space_clear(struct xp_space *space, struct xp_machine *machine, struct xp_bounds range,
+		    uint64_t ns);
 
 /* Leave the thread's own calls as open at @ns. Its fibres stay in the space. */
 void xp_lane_end(struct xp_lane *lane, uint64_t ns);

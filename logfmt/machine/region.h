@@ -14,6 +14,8 @@ struct xp_region {
 	uint64_t declared_high;
 	struct xp_stack *stack; /* NULL while no call is open on it */
 	uint32_t fibre;
+	uint32_t first_function; /* of an undeclared one, or XP_NONE */
+	bool is_away;		 /* given to another space */
 };
 
 static inline bool xp_range_holds(struct xp_bounds range, uint64_t address)

@@ -8,6 +8,9 @@
 /* A step down that is larger may still be one big frame, if the next events agree. */
 #define BIG_FRAME_BYTES (1u << 20)
 #define LOOKAHEAD_WORDS 4096
+/* Where they say nothing, whole pages from this many bytes on are taken for another stack. */
+#define USUAL_STACK_BYTES (16u << 10)
+#define STACK_SLACK_BYTES 128
 /* How far a thread's own stack is taken to reach when its bounds are unknown. */
 #define OWN_REACH_BYTES (8u << 20)
 
@@ -83,16 +86,20 @@ static void evict(struct xp_region *region)
 	}
 }
 
-/* The memory of @range has another use now, so the fibres that were there are gone. */
-static void clear_range(struct xp_lane *lane, struct xp_bounds range, uint64_t ns)
+void xp_space_clear(struct xp_space *space, struct xp_machine *machine, struct xp_bounds range,
+		    uint64_t ns)
 {
 	struct xp_region *region;
 
-	while ((region = xp_region_from(lane->space, range.low)) &&
-	       region->range.low < range.high) {
+	while ((region = xp_region_from(space, range.low)) && region->range.low < range.high) {
 		evict(region);
-		xp_region_remove(lane->space, lane->machine, region, XP_CALL_UNWOUND, ns);
+		xp_region_remove(space, machine, region, XP_CALL_UNWOUND, ns);
 	}
+}
+
+static void clear_range(struct xp_lane *lane, struct xp_bounds range, uint64_t ns)
+{
+	xp_space_clear(lane->space, lane->machine, range, ns);
 }
 
 void xp_switch_declare_fibre(struct xp_lane *lane, struct xp_bounds range)
@@ -113,6 +120,48 @@ void xp_switch_declare_fibre(struct xp_lane *lane, struct xp_bounds range)
 	if (region)
 		region->declared_high = range.high;
 	forget_window(lane);
+}
+
+static struct xp_region *declared_at(struct xp_space *space, uint64_t address)
+{
+	struct xp_region *region = xp_region_from(space, address);
+
+	return region && region->range.low <= address && region->declared_high ? region : NULL;
+}
+
+bool xp_space_give_fibre(struct xp_space *space, uint64_t address, struct xp_fibre *fibre)
+{
+	struct xp_region *region = declared_at(space, address);
+
+	if (!region || region->is_away)
+		return false;
+
+	/* The range stays, so that a fibre that is a local variable is missed when it comes back.
+	 */
+	evict(region);
+	*fibre = (struct xp_fibre){ region->range, region->stack };
+	region->stack = NULL;
+	region->is_away = true;
+	return true;
+}
+
+const struct xp_track *xp_lane_take_fibre(struct xp_lane *lane, const struct xp_fibre *fibre)
+{
+	xp_switch_declare_fibre(lane, fibre->range);
+
+	struct xp_region *region = declared_at(lane->space, fibre->range.low);
+
+	if (!fibre->stack)
+		return NULL;
+	if (!region) {
+		fibre->stack->shown = 0;
+		xp_stack_abandon(lane->machine, fibre->stack, XP_CALL_UNWOUND, 0);
+		xp_stack_release(lane->machine, fibre->stack);
+		return NULL;
+	}
+	region->stack = fibre->stack;
+	region->stack->region = region;
+	return &region->stack->track;
 }
 
 void xp_switch_declare_signal_stack(struct xp_lane *lane, struct xp_bounds range)
@@ -166,6 +215,19 @@ bool xp_switch_is_current(const struct xp_lane *lane, uint64_t address)
 	return lane->current == lane->own && is_own(lane, address);
 }
 
+bool xp_switch_is_known(const struct xp_lane *lane, uint64_t address)
+{
+	return declared_at(lane->space, address) ||
+	       (lane->own_range_known && xp_range_holds(lane->own_range, address));
+}
+
+bool xp_lane_lacks_fibre(const struct xp_lane *lane, uint64_t address)
+{
+	const struct xp_region *region = declared_at(lane->space, address);
+
+	return region ? region->is_away : !xp_range_holds(lane->own_range, address);
+}
+
 static uint64_t below(uint64_t address, uint64_t distance)
 {
 	return address > distance ? address - distance : 0;
@@ -216,8 +278,18 @@ static void enter_own_stack(struct xp_lane *lane, const struct xp_event *event)
 
 	if (next)
 		narrow_window(lane, next->range, address);
+	if (next && !next->declared_high && next->range.low - address > NEAR_BYTES)
+		narrow_window(lane, (struct xp_bounds){ next->range.low - NEAR_BYTES, UINT64_MAX },
+			      address);
 	if (previous)
 		narrow_window(lane, previous->range, address);
+}
+
+/* Two stacks of a usual size, one under the other, have their first calls about this far apart. */
+static bool is_stack_size(uint64_t bytes)
+{
+	return bytes >= USUAL_STACK_BYTES - STACK_SLACK_BYTES &&
+	       (bytes + STACK_SLACK_BYTES) % NEAR_BYTES < 2 * STACK_SLACK_BYTES;
 }
 
 /* Does the call that @event enters return before anything more happens in @caller? */
@@ -243,7 +315,17 @@ static bool returns_first(const struct xp_lane *lane, const struct xp_event *eve
 			base = word[2];
 		word += xp_note_words(*word);
 	}
-	return true;
+	return !is_stack_size(caller.high - event->address);
+}
+
+/* Is the event, far below the calls on @region, still a call from there? */
+static bool has_big_frame(const struct xp_lane *lane, const struct xp_event *event,
+			  const struct xp_region *region)
+{
+	/* A library's fibres all begin in the same function. */
+	return region->stack == lane->current && event->entered != XP_NONE &&
+	       event->entered != region->first_function &&
+	       returns_first(lane, event, region->range);
 }
 
 /* Find or make the region of an address outside all known stacks. @next lies above it. */
@@ -260,14 +342,47 @@ static struct xp_region *guess_region(struct xp_lane *lane, const struct xp_even
 		previous->range.high = address + 1;
 		return previous;
 	}
-	if (next && (down < NEAR_BYTES || (down < BIG_FRAME_BYTES && next->stack == lane->current &&
-					   xp_word_kind(*event->word) == XP_KIND_ENTRY &&
-					   returns_first(lane, event, next->range)))) {
+	if (next &&
+	    (down < NEAR_BYTES || (down < BIG_FRAME_BYTES && has_big_frame(lane, event, next)))) {
 		next->range.low = address;
 		return next;
 	}
-	return xp_region_add(lane->space, lane->machine,
-			     (struct xp_bounds){ address, address + 1 });
+
+	struct xp_region *region = xp_region_add(lane->space, lane->machine,
+						 (struct xp_bounds){ address, address + 1 });
+
+	if (region)
+		region->first_function = event->entered;
+	return region;
+}
+
+/*
+ * Does the event enter a call far above some of the thread's open ones, though inside the frame of
+ * the next? Had a jump ended those, there would have been a note. Without notes, a call from the
+ * function that caught the jump has the very stack pointer of a dead one, or nearly.
+ */
+static bool is_inside_own_frame(const struct xp_lane *lane, const struct xp_event *event)
+{
+	const struct xp_track *own = &lane->own->track;
+	uint32_t depth = own->depth;
+
+	if (event->entered == XP_NONE || lane->has_lost || lane->space->muting_ns)
+		return false;
+	while (depth && own->calls[depth - 1].stack <= event->address)
+		depth--;
+	return depth < own->depth &&
+	       event->address - own->calls[depth].stack >= XP_LOCAL_STACK_BYTES;
+}
+
+/* Is an event within the thread's stack on an undeclared fibre? @next lies above it. */
+static bool is_on_local_fibre(const struct xp_lane *lane, const struct xp_event *event,
+			      const struct xp_region *next)
+{
+	if (!lane->own_range_known)
+		return false;
+	return (next && !next->declared_high && is_own(lane, next->range.low) &&
+		next->range.low - event->address <= NEAR_BYTES) ||
+	       is_inside_own_frame(lane, event);
 }
 
 static bool enter_region(struct xp_lane *lane, struct xp_region *region, uint64_t ns)
@@ -303,7 +418,7 @@ static bool enter_stack(struct xp_lane *lane, const struct xp_event *event)
 					   : host->declared_high;
 		return enter_region(lane, host, event->ns);
 	}
-	if (is_own(lane, event->address)) {
+	if (is_own(lane, event->address) && !is_on_local_fibre(lane, event, region)) {
 		enter_own_stack(lane, event);
 		return true;
 	}
@@ -313,7 +428,9 @@ static bool enter_stack(struct xp_lane *lane, const struct xp_event *event)
 
 bool xp_switch_to_event(struct xp_lane *lane, const struct xp_event *event)
 {
-	if (xp_range_holds(lane->window, event->address))
+	if (xp_range_holds(lane->window, event->address) &&
+	    (lane->current != lane->own || lane->handler_depth != XP_NONE ||
+	     !is_inside_own_frame(lane, event)))
 		return true;
 	if (xp_range_holds(lane->signal_range, event->address)) {
 		if (lane->handler_depth == XP_NONE)

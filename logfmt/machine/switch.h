@@ -9,6 +9,7 @@ struct xp_event {
 	const uint64_t *end; /* of the words that may be looked at */
 	uint64_t address;
 	uint64_t ns;
+	uint32_t entered; /* the function, if the word is an entry; else XP_NONE */
 };
 
 /* Would an event at @address touch what other threads can touch too? */
@@ -16,6 +17,9 @@ bool xp_switch_is_shared(const struct xp_lane *lane, uint64_t address);
 
 /* Is @address on the stack that the lane is running on, or on one that a handler interrupted? */
 bool xp_switch_is_current(const struct xp_lane *lane, uint64_t address);
+
+/* Is @address on the thread's own stack or a declared fibre's? */
+bool xp_switch_is_known(const struct xp_lane *lane, uint64_t address);
 
 /* Make the event's stack the current one, and set the window. Return: false after an error. */
 bool xp_switch_to_event(struct xp_lane *lane, const struct xp_event *event);

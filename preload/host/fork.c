@@ -5,6 +5,9 @@
 #include "preload/recording/unwinder.h"
 #include "preload/session.h"
 #include "preload/support/process.h"
+#include "preload/support/say.h"
+
+#include <sched.h>
 
 /* After this many events of the parent, a fork that was noticed is taken to be over. */
 #define PATIENCE 256
@@ -27,6 +30,19 @@ void xp_fork_notice(uintptr_t stack)
 {
 	if (xp_runtime_is_ready() && xp_session_is_running())
 		xp_enter(expect_fork, (void *)stack);
+}
+
+void xp_fork_notice_clone(uintptr_t flags, uintptr_t stack)
+{
+	static atomic_bool said;
+
+	if ((flags & (CLONE_VM | CLONE_VFORK | CLONE_SETTLS)) == CLONE_VM &&
+	    !atomic_exchange(&said, true))
+		xp_say("the program calls clone with CLONE_VM and without CLONE_SETTLS; if the "
+		       "child "
+		       "runs traced code beside its parent, their calls can be mixed up or "
+		       "missing");
+	xp_fork_notice(stack);
 }
 
 /* An event of the parent comes after the fork, unless it is a signal handler's just before it. */

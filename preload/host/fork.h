@@ -13,6 +13,9 @@ void xp_fork_init(void);
 /* The caller, whose stack pointer is @stack, is about to fork. Context: outside the gate. */
 void xp_fork_notice(uintptr_t stack);
 
+/* The same for a clone with these flags. */
+void xp_fork_notice_clone(uintptr_t flags, uintptr_t stack);
+
 /* Called for each event while a fork may be under way, to see whether it is over. */
 void xp_fork_check_over(struct xp_thread *self, uintptr_t stack);
 

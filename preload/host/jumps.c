@@ -3,14 +3,16 @@
 #include "preload/recording/clock.h"
 #include "preload/recording/gate.h"
 #include "preload/recording/stream.h"
+#include "preload/session.h"
+#include "preload/support/readable.h"
 #include "preload/support/symbols.h"
-#include "trampolines/caller.h"
 
 #define NOTE_WORDS 3
 
 struct jump {
 	uintptr_t from;
 	uintptr_t to;
+	enum xp_jump_kind kind;
 };
 
 static const uintptr_t *pointer_guard;
@@ -39,7 +41,7 @@ static void note_jump(struct xp_thread *self, struct jump jump, uint64_t ticks)
 
 	xp_stream_make_room(self, NOTE_WORDS);
 	self->now = ticks > self->stream.latest_ticks ? ticks : self->stream.latest_ticks;
-	xp_stream_note(self, XP_NOTE_JUMP, 0, &stack, sizeof(stack));
+	xp_stream_note(self, XP_NOTE_JUMP, jump.kind, &stack, sizeof(stack));
 	self->now = now;
 	if (is_listed(open, jump.to))
 		xp_open_frames_commit(open, 0, jump.to);
@@ -50,70 +52,87 @@ static bool is_recording(const struct xp_thread *self)
 	return self && self->stream.block;
 }
 
-static void note_longjmp(struct xp_thread *self, void *jump)
+static void prepare_switch(struct xp_thread *self, void *target)
 {
+	if (!self->guest && xp_stream_ready(self) && !self->stream.discarding &&
+	    xp_session_sink()->resume_fibre)
+		xp_session_sink()->resume_fibre(self, (uintptr_t)target);
+}
+
+static void take_jump(struct xp_thread *self, void *context)
+{
+	const struct jump *jump = context;
+
+	if (xp_session_sink()->resume_fibre)
+		prepare_switch(self, (void *)jump->to);
 	if (is_recording(self) && !self->guest && xp_stream_ready(self))
-		note_jump(self, *(struct jump *)jump, self->now);
+		note_jump(self, *jump, self->now);
+}
+
+static void notice_jump(uintptr_t from, uintptr_t target)
+{
+	struct jump jump = { from, target - xp_cpu_return_address_size, XP_JUMP_GOES_THERE };
+
+	if (target && (is_recording(xp_self) || xp_session_sink()->resume_fibre))
+		xp_enter(take_jump, &jump);
 }
 
 void xp_jumps_notice_longjmp(const void *jump_buffer, uintptr_t stack)
 {
-	uintptr_t target = xp_cpu_jump_stack(jump_buffer, pointer_guard);
-	struct jump jump = { stack, target - xp_cpu_return_address_size };
-
-	if (target && is_recording(xp_self))
-		xp_enter(note_longjmp, &jump);
+	notice_jump(stack, xp_cpu_jump_stack(jump_buffer, pointer_guard));
 }
 
-/* Only where a call pushes its return address is it known which word a live call leaves alone. */
-static size_t watched_count(const struct xp_open_frames *open)
+/* libc refuses a context that cannot be read, with EFAULT. */
+static uintptr_t stack_of(const ucontext_t *context)
 {
-	if (!xp_cpu_return_address_size)
-		return 0;
-	return open->depth < XP_WATCHED_RETURNS ? open->depth : XP_WATCHED_RETURNS;
+	size_t size = offsetof(ucontext_t, uc_mcontext) + sizeof(context->uc_mcontext);
+
+	return xp_readable_size(context, size) == size ? xp_cpu_context_stack(context) : 0;
 }
 
-static const uintptr_t *return_slot(const struct xp_open_frames *open, size_t from_inside)
+void xp_jumps_notice_setcontext(const ucontext_t *context, uintptr_t stack)
 {
-	return (const uintptr_t *)(uintptr_t)open->frames[open->depth - 1 - from_inside].stack;
+	notice_jump(stack, stack_of(context));
 }
 
-static void watch_returns(struct xp_thread *self, void *unused)
+void xp_jumps_notice_swapcontext(const ucontext_t *context)
+{
+	uintptr_t target = xp_session_sink()->resume_fibre ? stack_of(context) : 0;
+
+	if (target)
+		xp_enter(prepare_switch, (void *)target);
+}
+
+static void begin_unwinding(struct xp_thread *self, void *unused)
 {
 	(void)unused;
-	if (!is_recording(self) || self->guest)
-		return;
-
-	self->unwinding.ticks = self->now;
-	self->unwinding.depth = self->open.depth;
-	for (size_t i = 0; i < watched_count(&self->open); i++)
-		self->unwinding.returns[i] = *return_slot(&self->open, i);
-}
-
-void xp_jumps_notice_unwinder(void)
-{
-	struct xp_thread *self = xp_self;
-
-	if (!is_recording(self) || self->inside)
-		return;
-	if (self->unwinding.ticks)
-		self->unwinding.ticks = xp_clock_ticks();
-	else
-		xp_enter(watch_returns, NULL);
+	xp_passed_frames_clear(&self->unwinding.passed);
+	if (is_recording(self) && !self->guest)
+		self->unwinding.ticks = self->now;
 }
 
 /*
- * The first call that a handler makes puts its return address where that of the outermost unwound
- * call was. Return: the stack pointer of the outermost call that has lost its own, or 0.
+ * Only the first notice passes the gate, which makes the next event take the detour. A signal
+ * handler's event can come at any point after that, and clears the ticks. Setting them again here
+ * would not close the hot path, so the swap leaves that to the next notice.
  */
-static uintptr_t outermost_overwritten(const struct xp_thread *self)
+void xp_jumps_notice_unwinder(uintptr_t address, uintptr_t stack)
 {
-	const struct xp_open_frames *open = &self->open;
+	struct xp_thread *self = xp_self;
+	struct xp_passed_frame frame;
 
-	for (size_t i = open->depth == self->unwinding.depth ? watched_count(open) : 0; i--;)
-		if (*return_slot(open, i) != self->unwinding.returns[i])
-			return (uintptr_t)return_slot(open, i);
-	return 0;
+	if (!is_recording(self) || self->inside)
+		return;
+
+	uint64_t ticks = self->unwinding.ticks;
+
+	if (ticks)
+		__atomic_compare_exchange_n(&self->unwinding.ticks, &ticks, xp_clock_ticks(), false,
+					    __ATOMIC_RELAXED, __ATOMIC_RELAXED);
+	else
+		xp_enter(begin_unwinding, NULL);
+	if (xp_passed_frame_find(&frame, address, stack, self->open.stack))
+		xp_passed_frames_add(&self->unwinding.passed, &frame);
 }
 
 void xp_jumps_settle(struct xp_thread *self)
@@ -125,12 +144,12 @@ void xp_jumps_settle(struct xp_thread *self)
 	if (!ticks || self->guest)
 		return;
 
-	if (xp_word_kind(self->sled->word) != XP_KIND_ENTRY) {
-		stack -= XP_STACK_UNIT;
-	} else if (is_listed(&self->open, stack)) {
-		uintptr_t overwritten = outermost_overwritten(self);
+	uintptr_t dead = xp_passed_frames_outermost_dead(&self->unwinding.passed, self->open.stack);
 
-		stack = overwritten > stack ? overwritten : stack;
-	}
-	note_jump(self, (struct jump){ stack, stack }, ticks);
+	if (xp_word_kind(self->sled->word) != XP_KIND_ENTRY)
+		stack -= XP_STACK_UNIT;
+	if (dead)
+		note_jump(self, (struct jump){ dead, dead, XP_JUMP_UNWINDS }, ticks);
+	if (stack > dead)
+		note_jump(self, (struct jump){ stack, stack, XP_JUMP_UNWINDS }, ticks);
 }

@@ -5,19 +5,15 @@
 #ifndef XP_PRELOAD_HOST_JUMPS_H
 #define XP_PRELOAD_HOST_JUMPS_H
 
-#include <stddef.h>
-#include <stdint.h>
-
-#define XP_WATCHED_RETURNS 128
+#include "preload/host/passed_frames.h"
 
 struct xp_thread;
 
 /* An exception may be under way. */
 struct xp_unwinding {
-	uint64_t ticks; /* when an unwinder last worked on this thread; 0: not since its last event
-			 */
-	size_t depth;	/* of the open calls then */
-	uintptr_t returns[XP_WATCHED_RETURNS]; /* their return addresses, innermost first */
+	/* When an unwinder last worked on this thread; 0: not since its last event. */
+	uint64_t ticks;
+	struct xp_passed_frames passed;
 };
 
 /* Context: inside a dl_iterate_phdr callback. */
@@ -26,8 +22,14 @@ void xp_jumps_init(void);
 /* The caller, whose stack pointer is @stack, is about to longjmp. Context: outside the gate. */
 void xp_jumps_notice_longjmp(const void *jump_buffer, uintptr_t stack);
 
-/* An unwinder is looking a frame up, for an exception or a backtrace. Context: as above. */
-void xp_jumps_notice_unwinder(void);
+/* The same for setcontext. */
+void xp_jumps_notice_setcontext(const ucontext_t *context, uintptr_t stack);
+
+/* The same for swapcontext, which is taken to end no call. */
+void xp_jumps_notice_swapcontext(const ucontext_t *context);
+
+/* An unwinder looks @address up, for an exception or a backtrace. Context: as above. */
+void xp_jumps_notice_unwinder(uintptr_t address, uintptr_t stack);
 
 /* Before self->sled is recorded, end the calls that were unwound. Context: a ready stream. */
 void xp_jumps_settle(struct xp_thread *self);

@@ -46,6 +46,11 @@ static void before_fork(const struct call *call)
 	xp_fork_notice(call->stack);
 }
 
+static void before_clone(const struct call *call)
+{
+	xp_fork_notice_clone(call->arguments[2], call->stack);
+}
+
 static void before_exit(const struct call *call)
 {
 	(void)call;
@@ -81,9 +86,11 @@ static void before_syscall(const struct call *call)
 #ifdef SYS_fork
 	case SYS_fork:
 #endif
-	case SYS_clone:
 	case SYS_clone3:
 		before_fork(call);
+		break;
+	case SYS_clone:
+		xp_fork_notice_clone(call->arguments[1], call->stack);
 		break;
 	case SYS_execve:
 	case SYS_execveat:
@@ -130,6 +137,8 @@ static void note_stack(struct xp_thread *self, void *context)
 		self->open.depth = 0;
 	}
 	xp_stream_note(self, XP_NOTE_STACK, notice->role, range, sizeof(range));
+	if (notice->role == XP_STACK_FIBRE && xp_session_sink()->new_fibre)
+		xp_session_sink()->new_fibre(self, notice->range.low, notice->range.high);
 }
 
 static void announce_stack(enum xp_stack_role role, const stack_t *stack)
@@ -173,11 +182,20 @@ static void before_longjmp(const struct call *call)
 	xp_jumps_notice_longjmp((const void *)call->arguments[0], call->stack);
 }
 
+static void before_setcontext(const struct call *call)
+{
+	xp_jumps_notice_setcontext((const ucontext_t *)call->arguments[0], call->stack);
+}
+
+static void before_swapcontext(const struct call *call)
+{
+	xp_jumps_notice_swapcontext((const ucontext_t *)call->arguments[1]);
+}
+
 /* Unwinders find each frame's rules through libc, even one that is linked statically. */
 static void before_unwinding(const struct call *call)
 {
-	(void)call;
-	xp_jumps_notice_unwinder();
+	xp_jumps_notice_unwinder(call->arguments[0], call->stack);
 }
 
 static void rename_if_meant(struct xp_thread *thread, void *context)

@@ -12,6 +12,8 @@
 #include "preload/modes/path_tree.h"
 #include "preload/recording/block.h"
 #include "preload/recording/clock.h"
+#include "preload/recording/stream.h"
+#include "preload/session.h"
 
 #include <errno.h>
 #include <string.h>
@@ -40,6 +42,9 @@ struct profile {
 	struct xp_lane lane;
 };
 
+/* Whether the program has called makecontext. */
+static atomic_bool has_fibres;
+
 static struct profile **profile_of(struct xp_thread *thread)
 {
 	return (struct profile **)&thread->sink_state;
@@ -58,23 +63,34 @@ static uint64_t caller_of(const struct xp_track *track, const struct xp_call *ca
 	return call == track->calls ? 0 : call[-1].user;
 }
 
-static void enter(void *context, const struct xp_track *track, struct xp_call *call)
+/* Give the call its node. Return: false if it has none. */
+static inline bool place(struct profile *profile, const struct xp_track *track,
+			 struct xp_call *call)
 {
-	struct profile *profile = context;
 	uint64_t caller = caller_of(track, call);
 	uint32_t number = 0;
 
-	charge(profile, call->start_ns);
 	if (!(caller & HOMELESS)) {
 		number = *xp_path_tree_slot(&profile->tree, (uint32_t)caller, call->function);
 		if (!number)
 			number = xp_path_tree_add(&profile->tree, (uint32_t)caller, call->function);
 	}
 	call->user = number ? number : caller | HOMELESS;
+	return number;
+}
+
+static void enter(void *context, const struct xp_track *track, struct xp_call *call)
+{
+	struct profile *profile = context;
+
+	charge(profile, call->start_ns);
+
+	bool has_node = place(profile, track, call);
+
 	profile->running = profile->tree.nodes[(uint32_t)call->user];
 	if (call->flags & XP_CALL_INHERITED)
 		return;
-	if (number)
+	if (has_node)
 		profile->running->calls++;
 	else
 		profile->lost_events++;
@@ -101,12 +117,8 @@ static void leave(void *context, const struct xp_track *track, struct xp_call *c
 
 static int begin_lane(struct profile *profile, const struct xp_thread *thread)
 {
-	profile->machine = (struct xp_machine){ .resize = xp_machine_resize_pages,
-						.enter = enter,
-						.leave = leave,
-						.missing_sleds = xp_machine_missing_sleds,
-						.context = profile };
-	profile->space = (struct xp_space){ .timebase = XP_TIMEBASE_TICKS };
+	profile->machine.enter = enter;
+	profile->machine.leave = leave;
 	profile->running = &profile->tree.outside;
 	profile->charged_until = 0;
 	profile->has_lane = xp_lane_begin(&profile->lane, &profile->machine, &profile->space, 0);
@@ -114,6 +126,7 @@ static int begin_lane(struct profile *profile, const struct xp_thread *thread)
 	return profile->has_lane ? 0 : xp_output_fail(XP_FAULT_MEMORY, -ENOMEM);
 }
 
+/* Its fibres stay, since another thread may resume them. */
 static void end_lane(struct profile *profile)
 {
 	if (!profile->has_lane)
@@ -121,8 +134,6 @@ static void end_lane(struct profile *profile)
 
 	profile->machine.enter = profile->machine.leave = NULL;
 	xp_lane_end(&profile->lane, 0);
-	xp_space_end(&profile->space, &profile->machine, 0);
-	xp_machine_end(&profile->machine);
 	profile->has_lane = false;
 }
 
@@ -134,6 +145,10 @@ static int create(struct xp_thread *thread)
 		return xp_output_fail(XP_FAULT_MEMORY, -ENOMEM);
 
 	profile->block_size = FIRST_BLOCK;
+	profile->machine = (struct xp_machine){ .resize = xp_machine_resize_pages,
+						.missing_sleds = xp_machine_missing_sleds,
+						.context = profile };
+	profile->space = (struct xp_space){ .timebase = XP_TIMEBASE_TICKS };
 	return xp_path_tree_create(&profile->tree);
 }
 
@@ -202,8 +217,75 @@ static void release(struct xp_thread *thread)
 		return;
 
 	end_lane(profile);
+	xp_space_end(&profile->space, &profile->machine, 0);
+	xp_machine_end(&profile->machine);
 	xp_path_tree_free(&profile->tree);
 	xp_pages_free(profile, sizeof(*profile));
+}
+
+/*
+ * A declared fibre is in one thread's space at a time, and the thread that resumes it fetches it.
+ * The program's own synchronisation has made the other thread's records on it visible by then.
+ */
+struct fibre_search {
+	const struct xp_thread *self;
+	uintptr_t stack;
+	struct xp_fibre fibre;
+	bool found;
+};
+
+static struct profile *catch_up_other(struct xp_thread *thread, const struct fibre_search *search)
+{
+	if (thread == search->self || xp_session_sink() != &xp_profile_sink)
+		return NULL;
+
+	xp_stream_catch_up(thread);
+	return *profile_of(thread);
+}
+
+static void forget_fibres(struct xp_thread *thread, void *context)
+{
+	const struct fibre_search *search = context;
+	struct profile *profile = catch_up_other(thread, search);
+
+	if (profile)
+		xp_space_clear(&profile->space, &profile->machine, search->fibre.range, 0);
+}
+
+static void new_fibre(struct xp_thread *self, uintptr_t low, uintptr_t high)
+{
+	struct fibre_search search = { .self = self, .fibre.range = { low + 1, high } };
+
+	has_fibres = true;
+	xp_threads_visit(forget_fibres, &search);
+}
+
+static void fetch_fibre(struct xp_thread *thread, void *context)
+{
+	struct fibre_search *search = context;
+	struct profile *profile = search->found ? NULL : catch_up_other(thread, search);
+
+	if (profile)
+		search->found = xp_space_give_fibre(&profile->space, search->stack, &search->fibre);
+}
+
+static void resume_fibre(struct xp_thread *self, uintptr_t stack)
+{
+	struct fibre_search search = { .self = self, .stack = stack };
+	struct profile *profile = *profile_of(self);
+
+	if (!has_fibres || !xp_lane_lacks_fibre(&profile->lane, stack))
+		return;
+
+	xp_threads_visit(fetch_fibre, &search);
+	/* Visiting let go of our lock, so the session may have stopped meanwhile. */
+	if (!search.found || !self->stream.block)
+		return;
+
+	const struct xp_track *track = xp_lane_take_fibre(&profile->lane, &search.fibre);
+
+	for (uint32_t i = 0; track && i < track->depth; i++)
+		place(profile, track, &track->calls[i]);
 }
 
 static void write_tree(struct xp_thread *thread, void *snapshot)
@@ -245,6 +327,8 @@ const struct xp_sink xp_profile_sink = {
 	.save = save,
 	.end_stream = end_stream,
 	.release = release,
+	.new_fibre = new_fibre,
+	.resume_fibre = resume_fibre,
 	.set_ending = xp_output_set_ending,
 	.count_lost = xp_output_count_lost,
 	.tick = xp_output_tick,

@@ -5,6 +5,8 @@
  */
 #include "preload/modes/short_calls.h"
 
+#include "logfmt/machine/machine.h"
+
 /* Off the thread's own stack, a longer step than this may be a switch to another fibre. */
 #define FRAME_MAX  16384
 #define BASE_WORDS 3
@@ -82,6 +84,9 @@ static void drop_unwound(struct pass *pass, const struct xp_held_entry *event, b
 
 		if (entry->stack > event->stack || !is_own(pass, entry->stack) ||
 		    !is_short(pass, entry, event))
+			break;
+		/* It may have switched to a fibre that is a local variable. */
+		if (event->record && event->stack - entry->stack >= XP_LOCAL_STACK_BYTES)
 			break;
 		/* On ARM a function that never returns shares its callees' stack pointer. */
 		if (entry->stack == event->stack &&

@@ -9,6 +9,7 @@
  * EXPECT second 1
  * EXPECT second/hand_back 10
  * EXPECT second/hand_back/leaf 10
+ * ALSO OPTIONS mode=profile
  */
 #include "case.h"
 

@@ -9,8 +9,7 @@
  * EXPECT main/catcher/fail 200
  * EXPECT main/catcher/fail/tidy 200
  * EXPECT main/catcher/many_arguments 100
- * EXPECT[x86_64] main/catcher/from_below 100
- * EXPECT[aarch64,arm] main/catcher/fail/from_below 100
+ * EXPECT main/catcher/from_below 100
  * EXPECT main/walker 100
  * EXPECT main/walker/from_below 100
  * ALSO FLAGS -static-libstdc++ -static-libgcc -D_FORTIFY_SOURCE=2; UNWOUND fail 200

@@ -4,7 +4,13 @@
 
 #define JUMP_BUFFER_SP 13
 
+/* GCC's unwinder keeps where each register is saved, then the stack pointer and program counter. */
+#define UNWINDER_SP 98
+#define UNWINDER_PC 99
+
 const unsigned xp_cpu_return_address_size = 0;
+const unsigned xp_cpu_lookup_distance = 1;
+const unsigned xp_cpu_unwinder_reach = 6144;
 
 void xp_cpu_find_caller(unw_context_t *context, uint32_t word, uintptr_t stack,
 			const uintptr_t *frame)
@@ -19,4 +25,31 @@ void xp_cpu_find_caller(unw_context_t *context, uint32_t word, uintptr_t stack,
 uintptr_t xp_cpu_jump_stack(const uintptr_t *jump_buffer, const uintptr_t *guard)
 {
 	return guard ? jump_buffer[JUMP_BUFFER_SP] ^ *guard : 0;
+}
+
+uintptr_t xp_cpu_context_stack(const ucontext_t *context)
+{
+	return context->uc_mcontext.sp;
+}
+
+/* Nothing is sure to overwrite a dead call's return address, so its other saved registers count
+ * too. */
+bool xp_cpu_guess_saved_words(const uintptr_t *words, size_t index, unsigned guess,
+			      struct xp_saved_words *out)
+{
+	if (guess || index < UNWINDER_PC)
+		return false;
+
+	const uintptr_t *places = words + index - UNWINDER_PC;
+	uintptr_t slot = places[UNW_AARCH64_X30];
+
+	*out = (struct xp_saved_words){ places[UNWINDER_SP], (const uintptr_t *)slot, 0 };
+	for (unsigned i = UNW_AARCH64_X19; i <= UNW_AARCH64_X30; i++) {
+		uintptr_t bit = (places[i] + sizeof(slot) - slot) / sizeof(slot);
+
+		/* Of those below it, only the frame pointer is sure to be this call's. */
+		if (bit < 32 && places[i] < out->caller_stack && (bit || i == UNW_AARCH64_X29))
+			out->mask |= 1u << bit;
+	}
+	return true;
 }

@@ -9,7 +9,11 @@
 
 #define JUMP_BUFFER_SP 0
 
+#define ARGUMENT_REGISTERS 4
+
 const unsigned xp_cpu_return_address_size = 0;
+const unsigned xp_cpu_lookup_distance = 2;
+const unsigned xp_cpu_unwinder_reach = 1536;
 
 void xp_cpu_find_caller(unw_context_t *context, uint32_t word, uintptr_t stack,
 			const uintptr_t *frame)
@@ -37,4 +41,23 @@ void xp_cpu_find_caller(unw_context_t *context, uint32_t word, uintptr_t stack,
 uintptr_t xp_cpu_jump_stack(const uintptr_t *jump_buffer, const uintptr_t *guard)
 {
 	return guard ? jump_buffer[JUMP_BUFFER_SP] ^ *guard : 0;
+}
+
+uintptr_t xp_cpu_context_stack(const ucontext_t *context)
+{
+	return context->uc_mcontext.arm_sp;
+}
+
+/* The registers are in their order. A function pushes lr first, unless it spills arguments. */
+bool xp_cpu_guess_saved_words(const uintptr_t *words, size_t index, unsigned guess,
+			      struct xp_saved_words *out)
+{
+	if (guess > ARGUMENT_REGISTERS || index < UNW_ARM_R15)
+		return false;
+
+	uintptr_t stack = words[index - UNW_ARM_R15 + UNW_ARM_R13];
+	uintptr_t slot = stack - (1 + guess) * sizeof(stack);
+
+	*out = (struct xp_saved_words){ stack, (const uintptr_t *)slot, XP_RETURN_SLOT_ALONE };
+	return true;
 }

@@ -4,6 +4,8 @@
 #define JUMP_ROTATION  17
 
 const unsigned xp_cpu_return_address_size = sizeof(void *);
+const unsigned xp_cpu_lookup_distance = 1;
+const unsigned xp_cpu_unwinder_reach = 2048;
 
 void xp_cpu_find_caller(unw_context_t *context, uint32_t word, uintptr_t stack,
 			const uintptr_t *frame)
@@ -23,4 +25,25 @@ uintptr_t xp_cpu_jump_stack(const uintptr_t *jump_buffer, const uintptr_t *guard
 	(void)guard;
 	__asm__("mov %%fs:0x30, %0" : "=r"(secret));
 	return (word >> JUMP_ROTATION | word << (64 - JUMP_ROTATION)) ^ secret;
+}
+
+uintptr_t xp_cpu_context_stack(const ucontext_t *context)
+{
+	return (uintptr_t)context->uc_mcontext.gregs[REG_RSP];
+}
+
+/* GCC's unwinder keeps the stack pointer just before the program counter, and LLVM's before r8. */
+bool xp_cpu_guess_saved_words(const uintptr_t *words, size_t index, unsigned guess,
+			      struct xp_saved_words *out)
+{
+	size_t distance = guess ? 9 : 1;
+
+	if (guess > 1 || index < distance)
+		return false;
+
+	uintptr_t stack = words[index - distance];
+
+	*out = (struct xp_saved_words){ stack, (const uintptr_t *)(stack - sizeof(stack)),
+					XP_RETURN_SLOT_ALONE };
+	return true;
 }
