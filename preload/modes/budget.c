@@ -37,6 +37,7 @@
 #define LARGEST_CUT 8
 /* The measured cost is that of a tight loop; in a program an event also stalls and evicts. */
 #define REAL_COST_PERCENT 160
+#define CENSUS_COST_PS	  12000
 #define SINK_COST_PS	  8000
 #define PROFILE_COST_PS	  16000
 #define UNKNOWN_COST_PS	  50000
@@ -117,6 +118,7 @@ void xp_budget_open(const struct xp_options *options)
 	uint64_t measured = xp_clock_measure_event_cost();
 
 	budget.event_cost_ps = (measured ? measured : UNKNOWN_COST_PS) * REAL_COST_PERCENT / 100 +
+			       CENSUS_COST_PS +
 			       (options->mode == XP_MODE_PROFILE ? PROFILE_COST_PS : SINK_COST_PS);
 	/* Only there is the detour taken before the clock is read. */
 	budget.exit_cost_ps = budget.event_cost_ps / (xp_cpu_machine == EM_X86_64 ? 6 : 2);

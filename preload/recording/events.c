@@ -103,12 +103,20 @@ __attribute__((noinline)) static void take_detour(uint32_t word, uintptr_t stack
 		xp_handlers_on_sled(word, argument);
 }
 
+/* Apart, so that an ignored exit needs no stack frame. */
+__attribute__((noinline)) static void pass_on(uint32_t word, uintptr_t stack, uintptr_t argument,
+					      const uintptr_t *frame)
+{
+	if (xp_session_is_running())
+		take_detour(word, stack, argument, frame);
+	else
+		xp_handlers_on_sled(word, argument);
+}
+
 void xp_on_sled(uint32_t word, uintptr_t stack, uintptr_t argument, const uintptr_t *frame)
 {
-	if (!xp_session_is_running())
-		xp_handlers_on_sled(word, argument);
-	else if (!xp_word_is_awaited(word) || xp_listeners.handlers || !xp_long_calls_ignore(stack))
-		take_detour(word, stack, argument, frame);
+	if (!xp_word_is_awaited(word) || xp_listeners.handlers || !xp_long_calls_ignore(stack))
+		pass_on(word, stack, argument, frame);
 }
 
 static void record_payload(struct xp_thread *self, void *context)
