@@ -166,7 +166,7 @@ void xp_session_end_process(enum xp_ending ending)
 	/* Only now is it certain that no object will bring a match. */
 	if (ending == XP_ENDING_EXIT && session.start_epoch == xp_process_epoch() &&
 	    xp_session_trylock()) {
-		xp_wishes_warn_unmatched();
+		xp_wishes_warn_unmatched(false);
 		xp_session_unlock();
 	}
 	xp_enter(end_process, &ending);
@@ -232,6 +232,8 @@ static int start(const struct xp_options *options)
 		error = -EIO;
 	if (error)
 		stop();
+	else
+		xp_wishes_warn_unmatched(true);
 	return error;
 }
 
@@ -289,7 +291,7 @@ int xp_session_stop_locked(void)
 {
 	if (!session.running)
 		return -EALREADY;
-	xp_wishes_warn_unmatched();
+	xp_wishes_warn_unmatched(false);
 	stop();
 	return 0;
 }

@@ -1,5 +1,7 @@
 """XRAY_OPTIONS as the library reads it, and filters."""
 
+import subprocess
+
 import pytest
 
 OUTPUT = "7\n"
@@ -86,3 +88,14 @@ def test_a_pattern_that_matches_nothing_gets_near_misses(xp, program):
     assert "db::gte" in result.stderr and "'db::get'" in result.stderr
     assert result.stderr.count("\n") == 1
     assert traced(xp, result) == {"main"}
+
+
+def test_a_pattern_is_reported_before_the_program_runs_and_still_applies(xp, program):
+    plugin = xp.compile("selected_plugin.c", shared=True)
+    options = "filter=main,plugin_step,*@absent"
+    result = xp.trace(program, plugin, options=options, stderr=subprocess.STDOUT)
+    early, *later = result.stdout.splitlines()
+    assert "filter=plugin_step matches no function with sleds so far" in early
+    assert len(later) == 2
+    assert any("filter=*@absent matches no function with sleds;" in line for line in later)
+    assert xp.calls(result.file) == {"main": 1, "main/plugin_step": 1}
