@@ -31,8 +31,13 @@ mapfile -t packages <"$list"
 apt-get "${options[@]}" update
 apt-get "${options[@]}" install -y --download-only --no-remove --no-install-recommends \
 	"${packages[@]}"
+
+# All libraries go in one directory. qemu-arm's -L does not redirect statx, so a loader that misses
+# in a directory concludes that it does not exist, and looks there no more.
+mkdir -p "$root/usr/lib"
+[ -e "$root/lib" ] || ln -s usr/lib "$root/lib"
 for package in "$apt"/cache/archives/*.deb; do
-	dpkg -x "$package" "$root"
+	dpkg-deb --fsys-tarfile "$package" | tar -x --keep-directory-symlink -C "$root"
 done
 
 # An absolute link would lead out of the sysroot, to the host's libraries.
