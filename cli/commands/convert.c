@@ -3,6 +3,7 @@
 #include "cli/llvm/export.h"
 #include "cli/support/terminal.h"
 
+#include <fnmatch.h>
 #include <stdlib.h>
 
 /* clang-format off */
@@ -48,8 +49,9 @@ static const struct xp_flag flags[] = {
 	  .choices = format_names },
 	{ "output-format", "FORMAT", "In place of --to: a format of llvm-xray convert",
 	  XP_FLAG_CHOICE, &format_index, .letter = 'f', .choices = llvm_format_names },
-	{ "output", "FILE", "Write to FILE instead of standard output", XP_FLAG_TEXT, &output_path,
-	  .letter = 'o' },
+	{ "output", "FILE",
+	  "Write to FILE instead of standard output; compressed if it ends in .gz", XP_FLAG_TEXT,
+	  &output_path, .letter = 'o' },
 	{ "weight", "WHAT", "For folded: self time in nanoseconds (the default), or calls",
 	  XP_FLAG_CHOICE, &weight, .choices = weight_names },
 	{ 0 },
@@ -60,6 +62,8 @@ static int convert(struct xp_input *input, const struct format *format)
 	struct xp_export export = { .input = input, .weight = weight };
 	bool for_terminal = (!output_path || !strcmp(output_path, "-")) && xp_is_terminal(stdout);
 
+	export.gzip = format->write == xp_export_pprof ||
+		      (output_path && !fnmatch("*.gz", output_path, 0));
 	if (for_terminal && format->binary_suffix)
 		return xp_export_by_default_name(&export, format->write, format->binary_suffix);
 	input->hide_progress = for_terminal && format->needs_calls;
@@ -110,7 +114,7 @@ const struct xp_command xp_command_convert = {
 		"Writes the traces in another tool's format. perfetto, chrome and speedscope are "
 		"timelines of every call, and csv has a row for each. pprof and folded hold totals "
 		"per call path; they and speedscope also take traces of mode=profile. "
-"llvm-basic, llvm-fdr and llvm-yaml are logs for llvm-xray.\n"
+		"llvm-basic, llvm-fdr and llvm-yaml are logs for llvm-xray.\n"
 		"The result goes to standard output unless -o names a file. A binary format is never "
 		"written to a terminal: it then goes to a file named after the trace.",
 	.flags = { flags, xp_llvm_convert_flags, xp_input_flags },

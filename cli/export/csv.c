@@ -23,6 +23,7 @@ struct csv {
 	struct cells modules;
 	struct xp_bytes text;
 	uint64_t call_count;
+	bool owes_quotes;
 };
 
 static const char *make_cell(struct cells *cells, uint32_t index, const char *text)
@@ -110,7 +111,10 @@ static void leave(void *context, const struct xp_track *track, struct xp_call *c
 	put_optional(out, caller && caller->user, caller ? caller->user : 0);
 	put_text(out, caller ? xp_cached_name(&csv->names, caller->function) : "");
 	put_number(out, !!(call->flags & XP_CALL_RECURSIVE));
-	put_text(out, ending_of(call));
+	xp_bytes_text(out, csv->owes_quotes ? "\"" : "");
+	xp_bytes_text(out, ending_of(call));
+	put_text(out, csv->owes_quotes ? "\"" : "");
+	csv->owes_quotes = false;
 	put_optional(out, call->flags & XP_CALL_HAS_ARGUMENT, call->argument);
 	xp_bytes_text(out, known_cell(&csv->modules, module)
 				   ?: make_cell(&csv->modules, module,
@@ -121,11 +125,29 @@ static void leave(void *context, const struct xp_track *track, struct xp_call *c
 		xp_export_flush(csv->export, out);
 }
 
+/*
+ * DuckDB guesses from the first 20,000 rows whether a file uses quotes, and fails at later ones.
+ * So if any name needs them, the first row shows some.
+ */
+static bool may_need_quotes(struct xp_input *input)
+{
+	const struct xp_trace *trace = input->trace;
+	bool found = false;
+
+	for (uint32_t i = 0; i < trace->thread_count; i++)
+		found |= xp_csv_quotes(trace->threads[i].name);
+	for (uint32_t i = 0; i < trace->function_count && !found; i++)
+		found = xp_csv_quotes(xp_function_name(input, i)) ||
+			xp_csv_quotes(xp_function_module(input, i));
+	return found;
+}
+
 bool xp_export_csv(struct xp_export *export)
 {
 	struct csv csv = {
 		.export = export,
 		.names = xp_name_cache_make(export->input, xp_put_csv),
+		.owes_quotes = may_need_quotes(export->input),
 	};
 	const struct xp_visitor visitor = { .enter = enter, .leave = leave, .context = &csv };
 	bool done;

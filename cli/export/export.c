@@ -1,5 +1,6 @@
 #include "cli/export/export.h"
 
+#include "cli/export/gzip.h"
 #include "cli/input/names.h"
 #include "cli/support/escape.h"
 #include "cli/support/message.h"
@@ -16,9 +17,11 @@ int xp_export_to(struct xp_export *export, bool (*write)(struct xp_export *expor
 
 	if (!xp_output_open(&output, path))
 		return XP_EXIT_FAILED;
-	export->out = output.file;
+	export->out = export->gzip ? xp_gzip_open(output.file) : output.file;
 	export->to_terminal = xp_is_terminal(output.file);
 	written = write(export);
+	if (export->gzip)
+		fclose(export->out);
 	xp_progress_end();
 	if (!written) {
 		xp_output_discard(&output);

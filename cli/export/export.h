@@ -16,6 +16,7 @@ struct xp_export {
 	struct xp_input *input;
 	FILE *out; /* whoever opened it reports failed writes */
 	enum xp_weight weight;
+	bool gzip; /* set by the caller: what goes to out is compressed */
 	bool to_terminal;
 	bool has_calls; /* set by the writer */
 };

@@ -36,11 +36,6 @@ enum { ANNOTATION_BOOL = 2, ANNOTATION_UINT = 3, ANNOTATION_STRING = 6, ANNOTATI
 #define DEFAULT_LANE	    1
 #define PROCESS_UUID(pid)   ((uint64_t)1 << 32 | (pid)) /* above every lane number */
 
-/* A batch that takes more than this many bytes per call makes the next one worth more effort. */
-#define QUICK_LEVEL    2
-#define THOROUGH_LEVEL 6
-#define CALL_SIZE_GOAL 7
-
 static const uint8_t event_types[] = {
 	[XP_MOMENT_BEGIN] = 1,
 	[XP_MOMENT_END] = 2,
@@ -58,6 +53,12 @@ struct perfetto {
 	int level;
 };
 
+/* The more a batch took for each call, the more effort the next one is worth. */
+static int level_after(size_t size, size_t calls)
+{
+	return size > 9 * calls ? Z_BEST_COMPRESSION : size > 7 * calls ? 6 : 2;
+}
+
 static void compress_packets(struct perfetto *perfetto)
 {
 	struct xp_bytes *out = &perfetto->compressed;
@@ -69,8 +70,7 @@ static void compress_packets(struct perfetto *perfetto)
 		      perfetto->packets.size, perfetto->level) != Z_OK)
 		xp_die("cannot compress: out of memory");
 	out->size += size;
-	perfetto->level =
-		2 * size > CALL_SIZE_GOAL * perfetto->batch_events ? THOROUGH_LEVEL : QUICK_LEVEL;
+	perfetto->level = level_after(size, perfetto->batch_events / 2);
 	perfetto->batch_events = 0;
 	xp_pb_close(out, contents);
 	xp_pb_close(out, packet);
@@ -245,13 +245,14 @@ static void add_moment(void *context, const struct xp_timeline_lane *lane,
 	if (moment->kind == XP_MOMENT_BEGIN && !perfetto->name_ids[moment->function])
 		intern_name(perfetto, moment->function);
 	event = xp_pb_open(out, PACKET_EVENT);
-	if (track != DEFAULT_LANE)
-		xp_pb_number(out, EVENT_TRACK, track);
 	xp_pb_number(out, EVENT_TYPE, event_types[moment->kind]);
 	if (moment->kind == XP_MOMENT_BEGIN)
 		xp_pb_number(out, EVENT_NAME_IID, perfetto->name_ids[moment->function]);
 	else if (moment->kind == XP_MOMENT_INSTANT)
 		xp_pb_bytes(out, EVENT_NAME, moment->name, strlen(moment->name));
+	/* What varies lies together, so that what does not is one long match for deflate. */
+	if (track != DEFAULT_LANE)
+		xp_pb_number(out, EVENT_TRACK, track);
 	for (uint32_t i = 0; i < moment->detail_count; i++)
 		put_annotation(out, &moment->details[i]);
 	xp_pb_close(out, event);
@@ -270,7 +271,7 @@ bool xp_export_perfetto(struct xp_export *export)
 		.export = export,
 		.name_ids = xp_alloc(trace->function_count, sizeof(*perfetto.name_ids)),
 		.clock_ns = trace->start_ns,
-		.level = THOROUGH_LEVEL,
+		.level = Z_DEFAULT_COMPRESSION,
 	};
 	const struct xp_timeline_writer writer = { true, add_lane, add_moment, &perfetto };
 	bool done;

@@ -1,13 +1,11 @@
-/* A gzipped pprof Profile: a sample per call path, valued at its calls and its self time. */
+/* A pprof Profile: a sample per call path, valued at its calls and its self time. */
 #include "cli/analysis/call_tree.h"
 #include "cli/export/export.h"
 #include "cli/export/protobuf.h"
 #include "cli/input/names.h"
 #include "cli/print/words.h"
-#include "cli/support/message.h"
 
 #include <stdlib.h>
-#include <zlib.h>
 
 /* Field numbers, by message, from profile.proto. */
 /* clang-format off */
@@ -27,9 +25,6 @@ enum { LINE_FUNCTION = 1, LINE_NUMBER = 2 };
 enum { FUNCTION_ID = 1, FUNCTION_NAME = 2, FUNCTION_SYMBOL = 3, FUNCTION_FILE = 4, FUNCTION_LINE = 5 };
 /* clang-format on */
 
-#define GZIP_WINDOW_BITS  (16 + MAX_WBITS)
-#define GZIP_MEMORY_LEVEL 8
-
 /* Labels need a tree for each thread, so with more threads than this they are summed. */
 #define LABELLED_THREADS_MAX 256
 
@@ -43,32 +38,18 @@ enum {
 /* Messages and the strings that they name are written as they come: order is free in the format. */
 struct pprof {
 	struct xp_export *export;
-	z_stream gzip;
 	struct xp_bytes messages;
 	struct xp_bytes strings;
-	struct xp_bytes compressed;
 	uint64_t string_count;
 	uint64_t label_keys[LABEL_COUNT];
 	struct xp_bytes labels; /* encoded, of the current thread */
 	bool *described;	/* by function */
 };
 
-static void compress_pending(struct pprof *pprof, int flush)
+static void write_pending(struct pprof *pprof)
 {
-	z_stream *gzip = &pprof->gzip;
-
-	xp_bytes_add(&pprof->strings, pprof->messages.bytes, pprof->messages.size);
-	gzip->next_in = pprof->strings.bytes;
-	gzip->avail_in = (uInt)pprof->strings.size;
-	do {
-		gzip->next_out = xp_bytes_room(&pprof->compressed, XP_EXPORT_BATCH);
-		gzip->avail_out = XP_EXPORT_BATCH;
-		deflate(gzip, flush);
-		pprof->compressed.size = XP_EXPORT_BATCH - gzip->avail_out;
-		xp_export_flush(pprof->export, &pprof->compressed);
-	} while (!gzip->avail_out);
-	pprof->strings.size = 0;
-	pprof->messages.size = 0;
+	xp_export_flush(pprof->export, &pprof->strings);
+	xp_export_flush(pprof->export, &pprof->messages);
 }
 
 static uint64_t add_string(struct pprof *pprof, const char *text)
@@ -226,7 +207,7 @@ static void put_samples(struct pprof *pprof, const struct xp_call_tree *tree)
 		if (node->calls || node->self_ns)
 			put_sample(pprof, tree->nodes, node);
 		if (pprof->messages.size + pprof->strings.size >= XP_EXPORT_BATCH)
-			compress_pending(pprof, Z_NO_FLUSH);
+			write_pending(pprof);
 	}
 }
 
@@ -238,18 +219,13 @@ bool xp_export_pprof(struct xp_export *export)
 
 	if (!xp_call_tree_build(&tree, export->input, trace->thread_count <= LABELLED_THREADS_MAX))
 		return false;
-	if (deflateInit2(&pprof.gzip, Z_BEST_SPEED, Z_DEFLATED, GZIP_WINDOW_BITS, GZIP_MEMORY_LEVEL,
-			 Z_DEFAULT_STRATEGY) != Z_OK)
-		xp_die("cannot compress: out of memory");
 	pprof.described = xp_alloc(trace->function_count, sizeof(*pprof.described));
 	put_header(&pprof);
 	put_samples(&pprof, &tree);
-	compress_pending(&pprof, Z_FINISH);
+	write_pending(&pprof);
 
-	deflateEnd(&pprof.gzip);
 	free(pprof.messages.bytes);
 	free(pprof.strings.bytes);
-	free(pprof.compressed.bytes);
 	free(pprof.labels.bytes);
 	free(pprof.described);
 	xp_call_tree_free(&tree);

@@ -109,10 +109,15 @@ void xp_put_json(FILE *out, const char *text)
 	xp_put_json_bytes(out, text, strlen(text));
 }
 
+bool xp_csv_quotes(const char *text)
+{
+	return strpbrk(text, ",\";");
+}
+
 void xp_put_csv(FILE *out, const char *text)
 {
 	char first = text[strspn(text, " ")];
-	bool quoted = strpbrk(text, ",\";");
+	bool quoted = xp_csv_quotes(text);
 
 	if (quoted)
 		fputc('"', out);

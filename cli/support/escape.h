@@ -5,6 +5,7 @@
 #ifndef XP_CLI_SUPPORT_ESCAPE_H
 #define XP_CLI_SUPPORT_ESCAPE_H
 
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 #include <stdio.h>
@@ -23,6 +24,8 @@ void xp_put_json_bytes(FILE *out, const void *bytes, size_t size);
 
 /* Quoted if need be. An apostrophe goes before what a spreadsheet would take for a formula. */
 void xp_put_csv(FILE *out, const char *text);
+/* Would that put quotes around @text? */
+bool xp_csv_quotes(const char *text);
 
 /* One frame of a folded stack: ';' is escaped too. */
 void xp_put_folded(FILE *out, const char *text);

@@ -43,6 +43,10 @@ def sqlite(xp: Workbench, table: Path, query: str) -> list[dict[str, Any]]:
     return json.loads(result.stdout)
 
 
+def duckdb(xp: Workbench, query: str) -> list[dict[str, Any]]:
+    return json.loads(xp.host(need("duckdb"), "-json", "-c", query).stdout)
+
+
 def in_browser(xp: Workbench, script: str, *arguments: str | Path) -> str:
     installed(READERS / "node_modules/playwright-core")
     environment = {"CHROMIUM": need("chromium")}

@@ -1,6 +1,7 @@
 """Each export is loaded by a real reader, which must find the calls that the trace was made of."""
 
 import csv
+import gzip
 import io
 import json
 import os
@@ -317,6 +318,47 @@ def test_speedscope_keeps_threads_apart_through_its_temporary_file(xp):
     result = xp.tool(*arguments, env={"TMPDIR": str(xp.dir / "absent")}, status=1)
     assert "TMPDIR" in result.stderr
     assert not (xp.dir / "new").exists()
+
+
+@pytest.fixture
+def late_comma(xp):
+    """A table whose first name with a comma lies beyond the rows from which DuckDB guesses."""
+    trace = Trace()
+    thread = trace.thread()
+    for _ in range(21_000):
+        thread.leaf("plain", 10)
+    thread.leaf('f(int, "x")', 5)
+    return convert(xp, "csv", trace)
+
+
+def test_the_first_row_shows_quotes_if_any_needs_them(late_comma):
+    assert [',"return",' in row for row in late_comma.read_text().splitlines()[1:3]] == [1, 0]
+
+
+def test_duckdb_needs_no_options(xp, late_comma):
+    table = late_comma.rename(xp.dir / "calls.csv")
+    query = f"select function, sum(duration_ns)::int ns from '{table}' group by 1 order by 2"
+    assert readers.duckdb(xp, query) == [
+        {"function": 'f(int, "x")', "ns": 5},
+        {"function": "plain", "ns": 210_000},
+    ]
+
+
+@pytest.mark.parametrize("to", ["chrome", "csv"])
+def test_a_name_that_ends_in_gz_is_compressed(xp, server, to):
+    plain = convert(xp, to, server).read_bytes()
+    xp.tool("convert", "--to", to, "-o", "out.gz", f"{server.pid}.xray")
+    assert gzip.decompress((xp.dir / "out.gz").read_bytes()) == plain
+
+
+def test_perfetto_stays_small_on_noise_from_many_threads(xp):
+    chance, trace = random.Random(1), Trace()
+    for _ in range(200):
+        thread = trace.thread()
+        for _ in range(200):
+            thread.leaf(f"f{chance.randrange(100)}", chance.randrange(100_000))
+            thread.work(chance.randrange(100_000))
+    assert convert(xp, "perfetto", trace).stat().st_size <= 10 * len(trace.calls)
 
 
 def test_sqlite_finds_every_call_and_its_caller(xp, server):
