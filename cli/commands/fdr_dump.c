@@ -11,7 +11,7 @@ static bool verify;
 
 static const struct xp_flag flags[] = {
 	{ .name = "verify",
-	  .help = "Accepted for llvm-xray's sake: the order of records is always checked",
+	  .help = "Lay the records out by block; their order is checked in any case",
 	  .target = &verify },
 	{ 0 },
 };
@@ -68,10 +68,63 @@ static void print_metadata(struct xp_llvm_log *log, const struct xp_fdr_record *
 	}
 }
 
+enum section {
+	PREAMBLE,
+	METADATA,
+	FUNCTIONS,
+	OTHER,
+};
+
+/* What --verify puts before a record depends on the section that the one before was in. */
+static void print_heading(const struct xp_fdr_record *record)
+{
+	static enum section section;
+	enum section before = section;
+
+	section = record->is_function ? FUNCTIONS : OTHER;
+	if (record->is_function) {
+		fputs(before == METADATA ? "\n-  " : "-  ", stdout);
+		return;
+	}
+	switch (record->tag) {
+	case XP_FDR_NEW_BUFFER:
+		fputs("\n[New Block]\nPreamble: \n", stdout);
+		section = PREAMBLE;
+		break;
+	case XP_FDR_NEW_CPU:
+		fputs(before == PREAMBLE    ? "\nBody:\n "
+		      : before == FUNCTIONS ? "\nMetadata:  "
+					    : " ",
+		      stdout);
+		section = METADATA;
+		break;
+	case XP_FDR_NEW_TICKS:
+		fputs(before == FUNCTIONS ? "\nMetadata: " : " ", stdout);
+		section = METADATA;
+		break;
+	case XP_FDR_CUSTOM_EVENT:
+	case XP_FDR_TYPED_EVENT:
+		fputs(before == METADATA ? "\n*  " : "*  ", stdout);
+		break;
+	case XP_FDR_ARGUMENT:
+		fputs(" : ", stdout);
+		break;
+	case XP_FDR_END_OF_BUFFER:
+		fputs(" *** ", stdout);
+		break;
+	default:
+		section = before;
+	}
+}
+
 static bool print_record(void *context, const struct xp_fdr_record *record)
 {
 	static const char *const kinds[] = { "Enter", "Exit", "Tail Exit", "Enter With Arg" };
 
+	if (verify && !record->is_function && record->tag == XP_FDR_EXTENTS)
+		return true;
+	if (verify)
+		print_heading(record);
 	if (record->is_function)
 		printf("<Function %s: #%" PRIu32 " delta = %+" PRId64 ">\n", kinds[record->kind],
 		       record->id, record->delta);

@@ -144,6 +144,18 @@ def test_fdr_dump(xp, real):
     assert ours == theirs
 
 
+def test_fdr_dump_verify(xp):
+    call = llvm.fdr_function(ENTER, 1, 0) + llvm.fdr_function(EXIT, 1, 30)
+    with_argument = llvm.fdr_function(llvm.ENTER_WITH_ARGUMENT, 2, 1) + llvm.fdr_metadata(6, "Q", 7)
+    cpu, wrap = llvm.fdr_metadata(2, "HQ", 1, 500), llvm.fdr_metadata(3, "Q", 2**33)
+    event = llvm.fdr_metadata(5, "ii", 2, 0) + b"hi"
+    bodies = [call + cpu + call + wrap + event + cpu + wrap + with_argument + wrap, event + call]
+    blocks = [llvm.fdr_block(body, 100, seconds=1 + i) for i, body in enumerate(bodies)]
+    (xp.dir / "log").write_bytes(llvm.header(5, 1) + b"".join(blocks))
+    ours, theirs = both(xp, "fdr-dump", "--verify", "log")
+    assert ours == theirs
+
+
 def test_convert_with_llvm_flags(xp, real):
     for flags in (["-f=yaml"], ["--output-format", "yaml", "-y", "-m", real.program]):
         ours, theirs = both(xp, "convert", real.fdr, *flags)
