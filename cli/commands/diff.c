@@ -134,6 +134,7 @@ static void print_comparison(const struct xp_comparison *comparison, const struc
 
 static int enforce_limit(const struct xp_comparison *comparison)
 {
+	const struct xp_change *doubtful = NULL;
 	int status = XP_EXIT_DONE;
 
 	for (size_t i = 0; i < comparison->count; i++) {
@@ -148,7 +149,15 @@ static int enforce_limit(const struct xp_comparison *comparison)
 					 change->name,
 					 xp_human_time(xp_whole(change->change_ns)).text,
 					 100 * fail_above, is_new ? "all the" : "its self");
+		else if (change->suspect && change->verdict < XP_VERDICT_SLOWER &&
+			 change->sure_ns > fail_above * base_ns && !doubtful)
+			doubtful = change;
 	}
+	if (doubtful && !status)
+		xp_inform("%s takes %s more, but %s could be noise. To hold a limit of %g%%, "
+			  "compare more runs: diff A1 A2 A3 vs B1 B2 B3",
+			  doubtful->name, xp_human_time(xp_whole(doubtful->change_ns)).text,
+			  xp_human_time(xp_whole(doubtful->noise_ns)).text, 100 * fail_above);
 	return status;
 }
 

@@ -70,6 +70,12 @@ def test_fail_above(xp, run):
     xp.tool("diff", before, after)
 
 
+def test_a_rise_that_one_run_cannot_prove_is_named(xp, run):
+    before, after = run(), run(render=1.14)
+    assert "render takes" in xp.tool("diff", "--fail-above", "10%", before, after).stderr
+    assert not xp.tool("diff", "--fail-above", "20%", before, after).stderr
+
+
 def test_several_runs_a_side_show_a_small_change(xp, run):
     before, after = [run() for _ in range(3)], [run(render=1.12) for _ in range(3)]
     assert verdicts(xp, before[0], after[0]) == {}
