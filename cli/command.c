@@ -109,6 +109,10 @@ static bool set_choice(const struct xp_flag *flag, const char *value)
 	struct xp_suggestion nearest = { .typed = xp_span_of(value) };
 	char *list;
 
+	for (const char *const *pair = flag->synonyms; pair && *pair; pair += 2) {
+		if (!strcasecmp(pair[0], value))
+			value = pair[1];
+	}
 	for (int i = 0; flag->choices[i]; i++) {
 		if (!strcasecmp(flag->choices[i], value)) {
 			*(int *)flag->target = i;
@@ -200,22 +204,69 @@ static const struct xp_flag *find_flag(const char *argument, const char **value)
 	return NULL;
 }
 
+/* Return: the flag of which @word is a choice, as in --json or --by-thread; or NULL. */
+static const struct xp_flag *find_choice(const char *word, const char **choice)
+{
+	const char *last = word + strlen(word);
+	const struct xp_flag *flag;
+
+	while (last > word && !strchr("-_", last[-1]))
+		last--;
+	for (size_t i = 0; (flag = xp_command_flag(running, i)); i++) {
+		for (size_t k = 0; flag->type == XP_FLAG_CHOICE && flag->choices[k]; k++) {
+			*choice = flag->choices[k];
+			if (!strcmp(*choice, word) || !strcmp(*choice, last))
+				return flag;
+		}
+	}
+	return NULL;
+}
+
 static int unknown_flag(const char *argument)
 {
 	char *typed = xp_formatted("%.*s", (int)strcspn(argument, "="), argument);
 	struct xp_suggestion nearest = { .typed = xp_span_of(typed + strspn(typed, "-")) };
 	const struct xp_flag *flag;
+	const char *choice;
 
 	for (size_t i = 0; (flag = xp_command_flag(running, i)); i++)
 		xp_suggest_offer(&nearest, flag->name);
 	xp_suggest_offer(&nearest, "help");
-	if (nearest.best)
+	flag = find_choice(nearest.typed.start, &choice);
+	/* A single dash before the name of a flag is the likelier slip. */
+	if (flag && !(nearest.best && !strcmp(nearest.best, nearest.typed.start)))
+		xp_usage_error("%s has no flag '%s'; did you mean '--%s %s'?", running->name, typed,
+			       flag->name, choice);
+	else if (nearest.best)
 		xp_usage_error("%s has no flag '%s'; did you mean '--%s'?", running->name, typed,
 			       nearest.best);
 	else
 		xp_usage_error("%s has no flag '%s'", running->name, typed);
 	free(typed);
 	return XP_EXIT_USAGE;
+}
+
+static const struct xp_flag *find_switch(char letter)
+{
+	const struct xp_flag *flag;
+
+	for (size_t i = 0; (flag = xp_command_flag(running, i)); i++) {
+		if (flag->letter == letter && flag->type == XP_FLAG_SWITCH)
+			return flag;
+	}
+	return NULL;
+}
+
+/* Return: whether @letters are all switches, as in -dk; they are then set. */
+static bool set_switches(const char *letters)
+{
+	for (const char *letter = letters; *letter; letter++) {
+		if (!find_switch(*letter))
+			return false;
+	}
+	for (const char *letter = letters; *letter; letter++)
+		set_flag(find_switch(*letter), NULL);
+	return true;
 }
 
 int xp_command_run(const struct xp_command *command, int count, char **arguments)
@@ -244,6 +295,8 @@ int xp_command_run(const struct xp_command *command, int count, char **arguments
 			return XP_EXIT_DONE;
 		}
 		flag = find_flag(argument, &value);
+		if (!flag && set_switches(argument + 1))
+			continue;
 		if (!flag)
 			return unknown_flag(argument);
 		if (!value && flag->is_value && i + 1 < count && flag->is_value(arguments[i + 1]))

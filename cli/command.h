@@ -40,6 +40,7 @@ struct xp_flag {
 	char letter;		    /* the short form, or 0 */
 	const char *alias;	    /* another long name, or NULL */
 	const char *const *choices; /* ends with NULL; for other types only a hint for completion */
+	const char *const *synonyms; /* pairs of another word and its choice, then NULL */
 	/* @value is NULL if none was needed or given. Return: false, having said why, if bad. */
 	bool (*set)(const struct xp_flag *flag, const char *value);
 	/* For a flag that needs no value: is the word after it one all the same? May be NULL. */

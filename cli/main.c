@@ -1,5 +1,6 @@
 /* xray-trace: picks the command and runs it. */
 #include "cli/commands/commands.h"
+#include "cli/support/memory.h"
 #include "cli/support/output.h"
 #include "preload/options/suggest.h"
 
@@ -8,6 +9,23 @@
 #define COMMAND_ADDRESS(name) &xp_command_##name,
 
 static const struct xp_command *const commands[] = { XP_COMMANDS(COMMAND_ADDRESS) NULL };
+
+/* Return: our word for what uftrace, perf and others call @name, or for reading such a file. */
+static const char *translate(const char *name)
+{
+	static const char *const words[][2] = {
+		{ "replay", "dump" },	  { "script", "dump" },	  { "top", "report" },
+		{ "stat", "report" },	  { "run", "record" },	  { "live", "record" },
+		{ "flamegraph", "view" }, { "flame", "view" },	  { "export", "convert" },
+		{ "compare", "diff" },	  { "compress", "pack" },
+	};
+
+	for (size_t i = 0; i < XP_COUNT_OF(words); i++) {
+		if (!strcmp(words[i][0], name))
+			return words[i][1];
+	}
+	return strstr(name, ".xray") ? "report" : NULL;
+}
 
 static const struct xp_command *find_command(const char *name)
 {
@@ -21,6 +39,7 @@ static const struct xp_command *find_command(const char *name)
 	}
 	xp_suggest_offer(&nearest, "help");
 	xp_suggest_offer(&nearest, "version");
+	nearest.best = translate(name) ?: nearest.best;
 	if (nearest.best)
 		xp_usage_error("there is no command '%s'; did you mean '%s'?", name, nearest.best);
 	else

@@ -193,7 +193,7 @@ struct xp_profile_node {
 	uint64_t calls;
 	uint64_t self_ticks;
 	uint64_t min_ticks; /* of the calls that ended; UINT64_MAX if none has */
-	uint64_t max_ticks;
+	uint64_t max_ticks; /* both are UINT64_MAX if calls were not timed singly */
 };
 
 /* Part of a tree of call paths, updated in place. Threads that follow one another share a tree. */

@@ -79,7 +79,7 @@ struct xp_path {
 	uint64_t calls;
 	uint64_t self_ns;
 	uint64_t min_ns; /* UINT64_MAX if no call ended */
-	uint64_t max_ns;
+	uint64_t max_ns; /* both are UINT64_MAX if calls were not timed singly */
 };
 
 struct xp_trace {

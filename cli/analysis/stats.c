@@ -150,7 +150,7 @@ static void add_profiles(struct collector *collector, const struct xp_input *inp
 		row->min_ns = MIN(row->min_ns, path->min_ns);
 		if (path->min_ns != UINT64_MAX)
 			row->max_ns = MAX(row->max_ns, path->max_ns);
-		else
+		else if (path->max_ns != UINT64_MAX)
 			row->open += !!path->calls;
 	}
 	free(repeats);

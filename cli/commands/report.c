@@ -271,8 +271,7 @@ static void print_legend(struct report *report, size_t shown)
 		puts("A profile holds totals, so it has no percentiles.");
 	if (partial)
 		puts("partial: muted by the overhead budget or taken over by LLVM's runtime, so "
-		     "later "
-		     "calls are\nmissing. To leave these out from the start, record with:");
+		     "later calls are\nmissing. To leave these out from the start, record with:");
 	fputs(xp_style(stdout, XP_STYLE_PLAIN), stdout);
 	if (partial)
 		xp_print_muted(&report->input);
@@ -367,7 +366,10 @@ static const struct xp_flag flags[] = {
 	  .target = &sort_key,
 	  .letter = 's',
 	  .choices = (const char *const[]){ "self", "total", "calls", "mean", "min", "p50", "p99",
-					    "max", "name", NULL } },
+					    "max", "name", NULL },
+	  .synonyms = (const char *const[]){ "function", "name", "self_ns", "self", "total_ns",
+					     "total", "min_ns", "min", "p50_ns", "p50", "p99_ns",
+					     "p99", "max_ns", "max", "count", "calls", NULL } },
 	{ .name = "top",
 	  .value = "N",
 	  .help = "Only the first N rows; 0 for all. A terminal gets 30 unless told",

@@ -10,9 +10,13 @@
 #include "cli/support/table.h"
 
 #include <stdlib.h>
+#include <sys/param.h>
 
 #define DEFAULT_TOP   50
 #define CALLER_LEVELS 32
+/* A tree too large to show whole loses paths below this share, but for its first rows. */
+#define SHARE_THAT_MATTERS 0.001
+#define ROWS_IN_ANY_CASE   20
 /* Hidden callees get a line of their own if together they have this much of all the time. */
 #define REST_WORTH_A_LINE 0.01
 
@@ -42,19 +46,23 @@ static const struct xp_column columns[] = {
 	{ .key = "tid" },
 };
 
-static void choose(struct view *view, uint64_t count)
+static void choose(struct view *view, uint64_t count, bool pruned)
 {
 	const struct xp_call_tree *tree = &view->tree;
 	uint64_t *weights = xp_alloc(tree->count, sizeof(*weights));
-	uint32_t depth = 0;
+	uint32_t depth = 0, weighty = 0;
 
 	/* The inner calls of a recursive function have no total in an inverted tree. */
 	for (uint32_t i = 0; (i = xp_call_tree_next(tree, i, depth < max_depth, &depth));) {
 		uint64_t ns = tree->nodes[i].total_ns ?: tree->nodes[i].self_ns;
+		double share = xp_share(ns, tree->nodes[0].total_ns);
 
-		if (xp_share(ns, tree->nodes[0].total_ns) >= threshold)
+		if (share >= threshold)
 			weights[i] = ns / (callers_globs ? depth : 1) + 1;
+		weighty += share >= SHARE_THAT_MATTERS;
 	}
+	if (pruned && tree->count - 1 > count)
+		count = MIN(count, MAX(weighty, ROWS_IN_ANY_CASE));
 	view->shown = xp_call_tree_heaviest(tree, weights, count);
 	for (uint32_t i = 1; i < tree->count; i++) {
 		view->shown[i] &= weights[i] > 0;
@@ -180,7 +188,7 @@ static void show(struct view *view, const bool *matches)
 		xp_call_tree_reroot(tree, matches);
 	if (text && !show_all && !callers_globs)
 		xp_call_tree_fold(tree);
-	choose(view, count);
+	choose(view, count, pruned);
 	if (text && view->shown_count)
 		xp_print_summary(&view->input, calls, self_ns);
 	print_tree(view);
@@ -237,7 +245,8 @@ static const struct xp_flag flags[] = {
 	  .target = &root_globs },
 	{ .name = "top",
 	  .value = "N",
-	  .help = "Only the N call paths with the most time; 0 for all. Text has 50 unless told",
+	  .help = "Only the N call paths with the most time; 0 for all. Text has up to 50 unless "
+		  "told",
 	  .type = XP_FLAG_COUNT,
 	  .target = &top,
 	  .letter = 'n' },

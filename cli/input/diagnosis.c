@@ -4,7 +4,9 @@
 #include "cli/support/human.h"
 #include "cli/support/memory.h"
 #include "cli/support/message.h"
+#include "cli/support/order.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 struct xp_fault_words xp_fault_words(uint32_t fault)
@@ -45,6 +47,37 @@ void xp_warn_of_gaps(const struct xp_trace *trace)
 		xp_warn("%s event%s lost while recording, so counts and times are incomplete",
 			xp_human_count(trace->lost_events).text,
 			trace->lost_events == 1 ? " was" : "s were");
+}
+
+static int by_recording(const struct xp_trace_file *a, const struct xp_trace_file *b)
+{
+	return XP_RISING(a->header.process_key, b->header.process_key)
+		       ?: XP_RISING(a->header.pid, b->header.pid)
+		       ?: XP_RISING(a->header.start_ticks, b->header.start_ticks);
+}
+
+static int by_recording_and_name(const void *left, const void *right)
+{
+	const struct xp_trace_file *a = left, *b = right;
+
+	return by_recording(a, b) ?: strcmp(a->path, b->path);
+}
+
+void xp_warn_of_overlap(const struct xp_trace *trace)
+{
+	struct xp_trace_file *files = xp_alloc(trace->file_count, sizeof(*files));
+
+	memcpy(files, trace->files, trace->file_count * sizeof(*files));
+	qsort(files, trace->file_count, sizeof(*files), by_recording_and_name);
+	for (uint32_t i = 1; i < trace->file_count; i++) {
+		/* Only the library's own files have a key. */
+		if (files[i].header.process_key && !by_recording(&files[i - 1], &files[i])) {
+			xp_warn("%s and %s are of one recording: calls that both hold count twice",
+				files[i - 1].path, files[i].path);
+			break;
+		}
+	}
+	free(files);
 }
 
 /* Return: whether the trace is empty whatever the selection, which is then explained. */
@@ -103,7 +136,9 @@ void xp_input_explain_empty(struct xp_input *input)
 	} else if (selection->functions &&
 		   !memchr(selection->functions, true, trace->function_count)) {
 		xp_inform("no calls: no function is left by %s",
-			  selection->excludes.count ? "--filter and --exclude" : "--filter");
+			  !selection->excludes.count  ? "--filter"
+			  : !selection->filters.count ? "--exclude"
+						      : "--filter and --exclude");
 	} else if (selection->since_ns > duration) {
 		xp_inform("no calls: --since is past the end of the trace, which lasts %s",
 			  xp_human_time(duration).text);

@@ -14,4 +14,7 @@ struct xp_fault_words xp_fault_words(uint32_t fault);
 /* Warn of lost events, of faults, and of programs that did not end in order. */
 void xp_warn_of_gaps(const struct xp_trace *trace);
 
+/* Say so if two files hold the same recording, such as a trace and its packed copy. */
+void xp_warn_of_overlap(const struct xp_trace *trace);
+
 #endif

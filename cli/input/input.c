@@ -34,7 +34,7 @@ const struct xp_flag xp_instr_map_flags[] = { INSTR_MAP_FLAG, { 0 } };
 const struct xp_flag xp_input_flags[] = {
 	{ .name = "thread",
 	  .value = "TID|NAME",
-	  .help = "Only these threads: ids, or globs over their names",
+	  .help = "Only these threads: ids, globs over their names, or main",
 	  .type = XP_FLAG_LIST,
 	  .target = &typed.threads,
 	  .alias = "tid" },
@@ -81,12 +81,6 @@ const struct xp_flag xp_input_flags[] = {
 	{ 0 },
 };
 
-static void show_warning(void *context, const char *text)
-{
-	(void)context;
-	xp_warn("%s", text);
-}
-
 static void show_progress(void *context, uint64_t done, uint64_t total)
 {
 	const struct xp_input *input = context;
@@ -129,7 +123,7 @@ static int open_trace(struct xp_input *input, int count, char **paths, struct xp
 {
 	struct xp_open_options options = {
 		.import = import,
-		.warn = show_warning,
+		.warn = xp_relay_warning,
 		.progress = show_progress,
 		.context = input,
 	};
@@ -161,6 +155,7 @@ static int open_input(struct xp_input *input, int count, char **paths, struct xp
 	signal(SIGPIPE, SIG_IGN);
 	for (int i = 0; i < count; i++)
 		xp_output_protect(paths[i]);
+	xp_warn_of_overlap(input->trace);
 	input->names = xp_names_create(input->trace, &debug_dirs, !no_demangle);
 	input->selection = xp_alloc(1, sizeof(typed));
 	*input->selection = typed;

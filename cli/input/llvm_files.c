@@ -124,10 +124,9 @@ bool xp_llvm_files_are_all(int count, char **paths)
 	return !count;
 }
 
-static void show_warning(void *context, const char *text)
+static void show_progress(uint64_t done, uint64_t total)
 {
-	(void)context;
-	xp_warn("%s", text);
+	xp_progress("Importing", done, total);
 }
 
 int xp_llvm_files_import(struct xp_llvm_files *files, const char *path, int fd, const char **origin,
@@ -139,7 +138,8 @@ int xp_llvm_files_import(struct xp_llvm_files *files, const char *path, int fd, 
 
 	if (result <= 0)
 		return result ? result : -ENOEXEC;
-	log.warn = show_warning;
+	log.warn = xp_relay_warning;
+	log.progress = show_progress;
 	result = xp_llvm_import(&log, &options, error);
 	*origin = xp_llvm_format_name(log.format);
 	if (!files->frequency)

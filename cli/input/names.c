@@ -105,7 +105,10 @@ const char *xp_function_symbol(struct xp_input *input, uint32_t function)
 				 about->address);
 	if (symbol)
 		return symbol->name;
-	warn_of_lack(input->names, about->module, "function names", "keep its symbols");
+	warn_of_lack(input->names, about->module, "function names",
+		     input->trace->files[0].origin
+			     ? "give --instr-map a program with symbols or what 'extract -s' prints"
+			     : "keep its symbols");
 	return "";
 }
 

@@ -29,24 +29,43 @@ static bool lists_match(const struct xp_strings *lists, uint32_t id, const char 
 	return !lists->count;
 }
 
+static bool names_main(const struct xp_strings *lists)
+{
+	struct xp_glob glob;
+
+	for (size_t i = 0; i < lists->count; i++) {
+		for (const char *list = lists->items[i]; xp_glob_next(&list, &glob);) {
+			if (xp_glob_match(xp_span_of("main"), glob.whole))
+				return true;
+		}
+	}
+	return false;
+}
+
 bool xp_selection_has_thread(const struct xp_selection *selection, const struct xp_thread *thread)
 {
 	return lists_match(&selection->pids, thread->pid, NULL) &&
-	       lists_match(&selection->threads, thread->tid, thread->name);
+	       (lists_match(&selection->threads, thread->tid, thread->name) ||
+		(thread->tid == thread->pid && names_main(&selection->threads)));
 }
 
 static void tell_of_no_match(struct xp_input *input, const struct xp_glob *glob, bool is_error)
 {
 	struct xp_suggestion nearest = { .typed = glob->name };
+	bool has_names = false;
 	char *hint;
 
 	while (xp_span_starts_with(nearest.typed, "*"))
 		nearest.typed.start++;
 	while (xp_span_length(nearest.typed) && nearest.typed.end[-1] == '*')
 		nearest.typed.end--;
-	for (uint32_t i = 0; i < input->trace->function_count; i++)
+	for (uint32_t i = 0; i < input->trace->function_count; i++) {
 		xp_suggest_offer(&nearest, xp_function_name(input, i));
-	if (nearest.best)
+		has_names |= *xp_function_symbol(input, i) != '\0';
+	}
+	if (!has_names && input->trace->files[0].origin)
+		hint = xp_strdup("LLVM's files hold no names, so give the program to --instr-map");
+	else if (nearest.best)
 		hint = xp_formatted("did you mean '%s'?", nearest.best);
 	else
 		hint = xp_strdup("it may be inlined, or too small for "
@@ -103,6 +122,19 @@ void xp_selection_resolve(struct xp_selection *selection, struct xp_input *input
 	mark_lists(input, &selection->excludes, selection->functions, false);
 }
 
+/* As mark(). A name that matches nothing may lack its namespace or class. */
+static bool mark_in_any_scope(struct xp_input *input, const struct xp_glob *glob, bool *flags)
+{
+	struct xp_glob scoped = *glob;
+	char *name = xp_formatted("*::%.*s", XP_SPAN_ARGS(glob->name));
+	bool found;
+
+	scoped.name = xp_span_of(name);
+	found = mark(input, glob, flags, true) || mark(input, &scoped, flags, true);
+	free(name);
+	return found;
+}
+
 bool *xp_input_match(struct xp_input *input, const char *globs)
 {
 	bool *flags = xp_alloc(input->trace->function_count, sizeof(bool));
@@ -110,9 +142,9 @@ bool *xp_input_match(struct xp_input *input, const char *globs)
 	struct xp_glob glob;
 
 	for (const char *list = globs; xp_glob_next(&list, &glob); empty = false)
-		found |= mark(input, &glob, flags, true);
+		found |= mark_in_any_scope(input, &glob, flags);
 	for (const char *list = globs; xp_glob_next(&list, &glob);) {
-		if (!mark(input, &glob, flags, true))
+		if (!mark_in_any_scope(input, &glob, flags))
 			tell_of_no_match(input, &glob, !found);
 	}
 	if (found)

@@ -82,6 +82,12 @@ void xp_warn(const char *format, ...)
 	SAY(XP_SAY_WARNING, format);
 }
 
+void xp_relay_warning(void *context, const char *text)
+{
+	(void)context;
+	xp_warn("%s", text);
+}
+
 int xp_fail(const char *format, ...)
 {
 	SAY(XP_SAY_ERROR, format);

@@ -18,6 +18,8 @@ __attribute__((format(printf, 2, 0))) void xp_say_list(enum xp_say_level level, 
 						       va_list arguments);
 __attribute__((format(printf, 1, 2))) void xp_inform(const char *format, ...);
 __attribute__((format(printf, 1, 2))) void xp_warn(const char *format, ...);
+/* xp_warn() as a callback for logfmt/. */
+void xp_relay_warning(void *context, const char *text);
 /* Return: XP_EXIT_FAILED. */
 __attribute__((format(printf, 1, 2))) int xp_fail(const char *format, ...);
 /* Exits with XP_EXIT_FAILED; unfinished output files are removed. */

@@ -60,7 +60,8 @@ static uint32_t find_child(struct xp_importer *importer, uint32_t parent, uint32
 		return 0;
 	tree->nodes[tree->count] = (struct xp_profile_node){ .parent = parent,
 							     .function_id = function_id,
-							     .min_ticks = UINT64_MAX };
+							     .min_ticks = UINT64_MAX,
+							     .max_ticks = UINT64_MAX };
 	return tree->count++;
 }
 

@@ -37,6 +37,8 @@ const uint8_t *xp_llvm_log_bytes(struct xp_llvm_log *log, uint64_t offset, size_
 	if (offset < log->window_offset || offset + size > log->window_offset + log->window_size) {
 		ssize_t got = xp_read_at(log->fd, log->window, WINDOW_SIZE, offset);
 
+		if (log->progress)
+			log->progress(offset, log->size);
 		log->window_offset = offset;
 		log->window_size = got < 0 ? 0 : (size_t)got;
 		if (log->window_size < size) {

@@ -62,6 +62,8 @@ struct xp_llvm_log {
 	/* Told of the first few damaged places of each reading. May be NULL. */
 	void (*warn)(void *context, const char *text);
 	void *warn_context;
+	/* Told now and then how far a reading has come. May be NULL. */
+	void (*progress)(uint64_t bytes_done, uint64_t bytes_total);
 	/* Of the latest reading. */
 	uint64_t damage_count;
 	struct xp_error first_damage;

@@ -157,9 +157,12 @@ static void read_records(struct reading *reading)
 	reading->has_records = true;
 	if (!xp_yaml_is_sequence(yaml, "'records'"))
 		return;
-	while (!reading->stopped && xp_yaml_next_item(yaml))
+	while (!reading->stopped && xp_yaml_next_item(yaml)) {
 		if (xp_yaml_is_mapping(yaml, "a record"))
 			read_record(reading);
+		if (reading->log->progress)
+			reading->log->progress(yaml->read_offset, reading->log->size);
+	}
 }
 
 static void read_document(struct reading *reading)

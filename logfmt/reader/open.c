@@ -84,6 +84,25 @@ static int add_member(struct xp_reader *reader, const char *path, const char *or
 	return err ? err : xp_streams_add_threads(reader, scan.file);
 }
 
+/* Return: the command that unpacks a file that begins with @start, or NULL. */
+static const char *decompressor_for(const char *start)
+{
+	static const char *const tools[][2] = {
+		{ "\x1f\x8b\x08", "gzip" },
+		{ "\x28\xb5\x2f\xfd", "zstd" },
+		{ "\xfd"
+		  "7zXZ",
+		  "xz" },
+		{ "BZh91AY", "bzip2" },
+	};
+
+	for (size_t i = 0; i < sizeof(tools) / sizeof(*tools); i++) {
+		if (!strncmp(start, tools[i][0], strlen(tools[i][0])))
+			return tools[i][1];
+	}
+	return NULL;
+}
+
 /* Have a file that begins with @start converted to a native one, and point @extent there. */
 static int import(struct xp_reader *reader, const char *path, const char *start,
 		  struct xp_extent *extent, const char **origin)
@@ -97,6 +116,12 @@ static int import(struct xp_reader *reader, const char *path, const char *start,
 			"%s: is an ELF program or library, not a trace: make one with "
 			"'xray-trace record'",
 			path);
+	if (decompressor_for(start))
+		return xp_reader_fail(
+			reader, -EINVAL,
+			"%s: is compressed: unpack it with '%s -d'. What 'xray-trace pack' "
+			"makes is smaller, and is read as it is",
+			path, decompressor_for(start));
 	if (options->import && !extent->begin)
 		fd = options->import(options->context, path, xp_source_fd(reader, extent->source),
 				     origin, reader->error);

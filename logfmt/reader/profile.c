@@ -43,6 +43,11 @@ static int load(struct xp_reader *reader, uint32_t file, const struct xp_chunk_r
 	return result;
 }
 
+static uint64_t extreme_ns(const struct xp_timebase *timebase, uint64_t ticks)
+{
+	return ticks == UINT64_MAX ? UINT64_MAX : xp_timebase_span(timebase, ticks);
+}
+
 static void add_node(struct xp_reader *reader, uint32_t file, struct tree *tree,
 		     const struct xp_profile_node *node)
 {
@@ -57,10 +62,8 @@ static void add_node(struct xp_reader *reader, uint32_t file, struct tree *tree,
 		.thread = tree->thread,
 		.calls = node->calls,
 		.self_ns = xp_timebase_span(timebase, node->self_ticks),
-		.min_ns = node->min_ticks == UINT64_MAX
-				  ? UINT64_MAX
-				  : xp_timebase_span(timebase, node->min_ticks),
-		.max_ns = xp_timebase_span(timebase, node->max_ticks),
+		.min_ns = extreme_ns(timebase, node->min_ticks),
+		.max_ns = extreme_ns(timebase, node->max_ticks),
 	};
 
 	if (path.function == XP_NONE || (node->parent && path.parent == XP_NONE)) {

@@ -100,6 +100,8 @@ def test_every_reading_command(xp, mode):
         assert "recurse" in xp.tool(*command, log, "--instr-map", program).stdout, command
     xp.tool("pack", "-o", "packed", log, "--instr-map", program)
     assert called(xp, "packed") == PLAIN
+    assert {row["open"] for row in xp.json("report", "packed")} == {0}
+    assert "--instr-map" in xp.tool("tree", "--root", "recurse", log, status=1).stderr
     if mode in ("fdr", "yaml"):
         listing = xp.tool("dump", log).stdout
         assert listing.count("it's here") == 30

@@ -1,6 +1,7 @@
 """What all reading commands share: help, slips, bad files, pipes, terminals and hostile names."""
 
 import fcntl
+import gzip
 import os
 import pty
 import random
@@ -8,19 +9,32 @@ import re
 import signal
 import struct
 import termios
+import time
 from contextlib import suppress
 
 import pytest
 import scenes
 from synthetic import Trace
+from target import REPO
 
 pytestmark = pytest.mark.host_only
 
+FIXTURES = REPO / "test/fixtures/format"
 COMMANDS = ["info", "report", "tree", "dump", "dump --last 99", "slow main", "diff {}"]
 
 
 def words(command, path):
     return [*command.format(path).split(), path]
+
+
+def read_terminal(reader):
+    """All that was written to it, once the last writer has gone."""
+    output = b""
+    with suppress(OSError):
+        while data := os.read(reader, 65536):
+            output += data
+    os.close(reader)
+    return output.decode()
 
 
 def on_terminal(xp, *arguments, columns=100, **env):
@@ -29,13 +43,9 @@ def on_terminal(xp, *arguments, columns=100, **env):
     env = {"TERM": "xterm", "NO_COLOR": ""} | env
     process = xp.start_host(xp.tool_path, *arguments, stdout=writer, env=env)
     os.close(writer)
-    output = b""
-    with suppress(OSError):
-        while data := os.read(reader, 65536):
-            output += data
-    os.close(reader)
+    output = read_terminal(reader)
     xp.finish(process)
-    return output.decode()
+    return output
 
 
 @pytest.fixture(scope="module")
@@ -61,6 +71,10 @@ def test_every_command_has_help_with_examples(xp):
         ("report --fromat csv t", "did you mean '--format'"),
         ("report -format csv t", "did you mean '--format'"),
         ("report --format jsno t", "did you mean 'json'"),
+        ("report --json t", "did you mean '--format json'"),
+        ("report --per-thread t", "did you mean '--by thread'"),
+        ("replay t", "did you mean 'dump'"),
+        ("app.1.xray", "did you mean 'report'"),
         ("report t --top", "--top needs a value"),
         ("report --top -1 t", "whole number"),
         ("report --since 5 t", "with its unit"),
@@ -84,11 +98,48 @@ def test_spellings_of_flags(xp):
     assert len(text.splitlines()) == 3
 
 
+def test_switches_can_share_a_dash_and_columns_name_their_order(xp):
+    path = scenes.server(2).write(xp.dir / "t.xray")
+    assert xp.tool("account", "-dk", path).stdout == xp.tool("account", path).stdout
+    for column, key in ("max_ns", "max"), ("function", "name"):
+        assert xp.csv("report", "--sort", column, path) == xp.csv("report", "--sort", key, path)
+
+
+def test_a_recording_that_is_given_twice_gets_a_warning(xp):
+    trace = FIXTURES / "v1-x86_64-stream.xray"
+    xp.tool("pack", "-o", "copy", trace)
+    assert "count twice" in xp.tool("report", trace, "copy").stderr
+    assert not xp.tool("report", trace, FIXTURES / "v1-arm-stream.xray").stderr
+
+
+def test_long_work_draws_a_bar_on_a_terminal_only(xp):
+    """The work is long because its output is not taken."""
+    trace = Trace()
+    thread = trace.thread()
+    for _ in range(40_000):
+        thread.leaf("function" * 8, 10)
+    command = (xp.tool_path, "convert", "--to=csv", trace.write(xp.dir / "t.xray"))
+    reader, writer = pty.openpty()
+    on_pty, on_pipe = xp.start_host(*command, stderr=writer), xp.start_host(*command)
+    os.close(writer)
+    for process in on_pty, on_pipe:
+        process.stdout.readline()
+    time.sleep(0.4)
+    for process in on_pty, on_pipe:
+        assert len(process.stdout.readlines()) == 40_000
+        assert process.wait() == 0
+    bar = r"\rReading \[[= ]{30}\] +\d+%\x1b\[K"
+    assert re.fullmatch(rf"({bar})+\r\x1b\[K", read_terminal(reader))
+    assert on_pipe.stderr.read() == ""
+
+
 @pytest.mark.parametrize("command", COMMANDS)
 def test_bad_files_are_named_with_the_cause(xp, command):
     (xp.dir / "void").touch()
     (xp.dir / "notes").write_text("Dear diary\n" * 50)
-    for name, cause in ("absent", "No such file"), ("void", "empty"), ("notes", "not a"):
+    (xp.dir / "t.gz").write_bytes(gzip.compress(b"\x89XRAY"))
+    causes = {"absent": "No such file", "void": "empty", "notes": "not a", "t.gz": "'gzip -d'"}
+    for name, cause in causes.items():
         result = xp.tool(*words(command, name), status=1)
         assert name in result.stderr
         assert cause in result.stderr

@@ -128,3 +128,11 @@ def test_a_trace_without_calls_names_the_compiler_flag(xp):
     trace.function_id("never_called")
     result = xp.tool("report", trace.write(xp.dir / "b.xray"))
     assert "-fxray-instruction-threshold=1" in result.stderr
+
+
+def test_main_names_the_first_thread_of_a_process(xp):
+    trace = Trace()
+    for name in "first", "second":
+        trace.thread().leaf(name, 100)
+    rows = xp.json("report", "--thread", "main", trace.write(xp.dir / "t.xray"))
+    assert [row["function"] for row in rows] == ["first"]

@@ -99,19 +99,30 @@ def test_pruning(xp, shared_callee, flags, labels):
     assert labels_of(xp, shared_callee, *flags.split()) == labels
 
 
-def test_a_large_tree_is_pruned_to_what_matters(xp):
+@pytest.mark.parametrize(("large_ns", "rows"), [(10_000, 50), (100_000, 20)])
+def test_a_large_tree_is_pruned_to_what_matters(xp, large_ns, rows):
     trace = Trace()
     thread = trace.thread()
     with thread.call("main"):
         for number in range(500):
             thread.leaf(f"small{number}", 100)
-        thread.leaf("large", 100_000)
+        thread.leaf("large", large_ns)
     path = trace.write(xp.dir / "t.xray")
     labels = labels_of(xp, path)
-    assert (len(labels), labels[1], labels[-1]) == (51, "  large", "  ... 452 more")
+    assert (len(labels), labels[1], labels[-1]) == (rows + 1, "  large", f"  ... {502 - rows} more")
     assert len(labels_of(xp, "--all", path)) == 502
 
 
 def test_a_name_that_matches_nothing_fails_with_a_suggestion(xp, shared_callee):
     result = xp.tool("tree", "--callers", "aloc", shared_callee, status=1)
     assert "no function matches 'aloc'; did you mean 'alloc'?" in result.stderr
+
+
+def test_a_name_may_lack_its_namespace_unless_another_has_none(xp):
+    trace = Trace()
+    thread = trace.thread()
+    for name in "_ZN4shop6handleEi", "_ZN4shop5priceEi", "price":
+        thread.leaf(name, 100)
+    path = trace.write(xp.dir / "t.xray")
+    for typed, found in ("handle", "shop::handle(int)"), ("price", "price"):
+        assert [row["function"] for row in xp.json("tree", "--root", typed, path)] == [found]
