@@ -4,7 +4,8 @@ set -euo pipefail
 
 export CMAKE_GENERATOR=${CMAKE_GENERATOR:-Ninja}
 export CMAKE_BUILD_PARALLEL_LEVEL=${CMAKE_BUILD_PARALLEL_LEVEL:-$(nproc)}
-export CTEST_PARALLEL_LEVEL=${CTEST_PARALLEL_LEVEL:-$(nproc)}
+# One more than there are cores, since tests also sleep, and wait for each other's compiles.
+export CTEST_PARALLEL_LEVEL=${CTEST_PARALLEL_LEVEL:-$(($(nproc) + 1))}
 export XP_TEST_CACHE=${XP_TEST_CACHE:-$PWD/build/test/cache}
 
 say() {

@@ -49,6 +49,16 @@ c_files='\.(c|cpp|h)$'
 if $fix; then
 	check "clang-format --fix" "$c_files" clang-format-19 -i
 fi
+
+# clang-tidy takes longest, so it runs beside the others, which use one core each.
+tidy_log=$(mktemp)
+trap 'rm "$tidy_log"' EXIT
+(
+	trap exit INT
+	check clang-tidy '\.(c|cpp)$' tidy
+	[ ${#failed[@]} -eq 0 ]
+) &>"$tidy_log" &
+
 check clang-format "$c_files" clang-format-19 --dry-run -Werror
 check shellcheck '^dev$|^\.ci/run$|\.(sh|bash)$' shellcheck --external-sources
 
@@ -73,7 +83,8 @@ else
 	not_run "eslint, which needs npm"
 fi
 
-check clang-tidy '\.(c|cpp)$' tidy
+wait $! || failed+=(clang-tidy)
+cat "$tidy_log" >&2
 
 [ ${#failed[@]} -eq 0 ] || die "findings from: ${failed[*]}"
 say "No findings, in $SECONDS s"

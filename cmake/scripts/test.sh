@@ -19,18 +19,28 @@ run_ctest() {
 	return $status
 }
 
+lacks_sysroot() {
+	[[ $1 == aarch64 || $1 == arm ]] && ! command -v apt-get >/dev/null && [ ! -d sysroot ]
+}
+
+# Uses what the native tests leave idle. A failure shows when test_preset builds again.
+build_ahead() {
+	trap exit INT # which a job in the background would ignore
+	renice -n 19 -p $BASHPID
+	for preset in "${presets[@]}"; do
+		[ "$preset" = native ] || lacks_sysroot "$preset" || build "$preset" || true
+	done
+}
+
 test_preset() {
-	case $1 in
-	native) ;;
-	sanitize) build "$1" || return ;;
-	*)
-		if ! command -v apt-get >/dev/null && [ ! -d sysroot ]; then
-			echo "Skipped: all $1 tests, as their sysroot is made with Debian's apt-get"
-			return
-		fi
+	if lacks_sysroot "$1"; then
+		echo "Skipped: all $1 tests, as their sysroot is made with Debian's apt-get"
+		return
+	fi
+	if [ "$1" != native ]; then
+		wait
 		build "$1" || return
-		;;
-	esac
+	fi
 
 	say "Testing $1"
 	if [ "$1" = sanitize ] && [ $# -eq 1 ]; then
@@ -45,6 +55,9 @@ install_packages build demo test package
 cmake/scripts/install-readers.sh &
 build native
 wait $!
+if [ "${presets[0]}" = native ]; then
+	build_ahead &>/dev/null &
+fi
 
 failed=()
 for preset in "${presets[@]}"; do

@@ -48,6 +48,8 @@ def duckdb(xp: Workbench, query: str) -> list[dict[str, Any]]:
 
 
 def in_browser(xp: Workbench, script: str, *arguments: str | Path) -> str:
+    if xp.target.sanitized:
+        raise Missing("the browser sees the same pages in the plain build")
     installed(READERS / "node_modules/playwright-core")
     environment = {"CHROMIUM": need("chromium")}
     return xp.host(need("node"), READERS / script, *arguments, env=environment).stdout
