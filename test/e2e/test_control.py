@@ -227,6 +227,7 @@ def test_only_the_same_user_and_root_are_obeyed(xp):
 def test_survives_the_reuse_of_its_descriptor(xp):
     server = Server(xp)
     server.ask("reuse")
+    eventually(lambda: server.ctl("status", status=None).returncode == 0)
     server.ctl("start", "-o", "a.xray")
     server.ask("work")
     server.ctl("stop")

@@ -30,7 +30,9 @@ WHOLE_RUN = UP_TO_THE_TRIGGER | dict.fromkeys(
 
 @pytest.fixture(scope="module")
 def duktape(module_xp):
-    trace = module_xp.trace(module_xp.duktape(), DUKTAPE_SCRIPT, 1).file
+    """How well real times pack depends on the CPU's counter, and on what else is running."""
+    engine = module_xp.duktape(*module_xp.target.steady_clock())
+    trace = module_xp.trace(engine, DUKTAPE_SCRIPT, 1, options="clock=monotonic").file
     module_xp.tool("pack", trace)
     return trace, trace.with_name(trace.name + ".packed")
 

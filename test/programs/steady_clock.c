@@ -16,11 +16,12 @@
 #define NS_PER_SECOND 1000000000
 #define BLOCK_NS      4
 #define READING_NS    20
+#define JITTER_BITS   3
 
 extern const char __ehdr_start[];
 unsigned long __getauxval(unsigned long type);
 
-static __thread __attribute__((tls_model("initial-exec"))) uint64_t now_ns = NS_PER_SECOND;
+static __thread __attribute__((tls_model("initial-exec"))) uint64_t now_ns = NS_PER_SECOND, noise;
 
 unsigned long getauxval(unsigned long type)
 {
@@ -34,7 +35,8 @@ unsigned long getauxval(unsigned long type)
 int __vdso_clock_gettime(clockid_t clock, struct timespec *out)
 {
 	(void)clock;
-	now_ns += READING_NS;
+	noise = noise * 6364136223846793005u + 1;
+	now_ns += READING_NS + (noise >> (64 - JITTER_BITS));
 	out->tv_sec = (time_t)(now_ns / NS_PER_SECOND);
 	out->tv_nsec = (long)(now_ns % NS_PER_SECOND);
 	return 0;
