@@ -5,9 +5,10 @@
 
 #include <sys/param.h>
 
-/* The kernel takes smaller writes at a markedly higher cost per byte. */
-#define BUFFER_RECORDS_MIN 8192
+#define BUFFER_RECORDS_MIN (XP_LOG_FILE_PAGE / (int)sizeof(union xp_basic_record))
 #define BUFFER_RECORDS_MAX (1 << 20)
+
+#define BIT_OF(field) (8 * offsetof(struct xp_basic_function, field))
 
 /* Beside XP_LLVM_LOGGED: this is the call that the log starts with. */
 #define FIRST_CALL ((uint64_t)1 << 34)
@@ -17,7 +18,7 @@ struct basic_thread {
 	uint32_t entered_stream; /* the latest that has made an entry */
 	uint64_t entry_event;	 /* which of its events was the first such */
 	uint32_t count;
-	union xp_basic_record records[];
+	union xp_basic_record records[]; /* one beyond the capacity, for an argument */
 };
 
 /*
@@ -64,6 +65,19 @@ static void write_opening(const union xp_basic_record *next)
 		xp_log_file_append(opening->records, opening->count * sizeof(*opening->records));
 }
 
+/* Context: locked. Return: how many records to write so that the file ends with a whole page. */
+static uint32_t count_to_page_end(const struct basic_thread *thread)
+{
+	const size_t size = sizeof(*thread->records);
+	uint64_t end = xp_log_file_size() + thread->count * size;
+	uint32_t count = thread->count - (uint32_t)(end % XP_LOG_FILE_PAGE / size);
+
+	/* An argument stays with its entry. */
+	return count +
+	       (count < thread->count && thread->records[count].argument.type == XP_BASIC_ARGUMENT);
+}
+
+/* Of a full buffer, some records may be left for the next write. */
 static void write_buffer(struct basic_thread *thread)
 {
 	xp_lock(&basic.lock);
@@ -76,10 +90,21 @@ static void write_buffer(struct basic_thread *thread)
 		if (record->type == XP_BASIC_FUNCTION && record->ticks < basic.opening.ticks)
 			record->ticks = basic.opening.ticks;
 	}
-	if (thread->count)
-		xp_log_file_append(thread->records, thread->count * sizeof(*thread->records));
+
+	uint32_t count = thread->count < basic.capacity ? thread->count : count_to_page_end(thread);
+
+	if (count)
+		xp_log_file_append_records(thread->records, count, sizeof(*thread->records));
 	xp_unlock(&basic.lock);
-	thread->count = 0;
+	thread->count -= count;
+	memmove(thread->records, thread->records + count, thread->count * sizeof(*thread->records));
+}
+
+static void empty_buffer(struct basic_thread *thread)
+{
+	do
+		write_buffer(thread);
+	while (thread->count);
 }
 
 static inline void put(struct xp_llvm_thread *common, const struct xp_track *track,
@@ -88,39 +113,63 @@ static inline void put(struct xp_llvm_thread *common, const struct xp_track *tra
 {
 	struct basic_thread *thread = (struct basic_thread *)common;
 
-	if (thread->count + 2 > basic.capacity)
+	if (thread->count >= basic.capacity)
 		write_buffer(thread);
 	thread->count += (uint32_t)encode(thread->records + thread->count, common, track, call,
 					  kind, id, ticks);
+}
+
+/*
+ * Encode records while they are of the latest module. What they all share is made once, and the
+ * rest is added to its words: field by field takes twice as long. Return: how many.
+ */
+static size_t encode_run(union xp_basic_record *out, const struct xp_llvm_thread *thread,
+			 const struct xp_track *track, struct xp_llvm_run run)
+{
+	const union xp_basic_record model =
+		xp_basic_function(XP_LLVM_ENTER, thread->first_llvm_id, run.ticks_base,
+				  xp_llvm_cpu(track), xp_llvm_tid(thread, track), thread->pid);
+	const uint32_t first_id = thread->first_id, id_count = thread->id_count;
+	const uint64_t *word = run.words;
+	uint64_t shared[4];
+
+	memcpy(shared, &model, sizeof(shared));
+	for (; word < run.end && xp_record_id(*word) - first_id < id_count; word++) {
+		uint64_t index = xp_record_id(*word) - first_id, kind = xp_llvm_kind_of(*word);
+		uint64_t head = shared[0] + (kind << BIT_OF(kind)) + (index << BIT_OF(function));
+		uint64_t ticks = shared[1] + xp_record_ticks(*word);
+
+		/* The last word of every record is zero, and stays so. */
+		memcpy(out, &head, sizeof(head));
+		out->function.ticks = ticks;
+		memcpy((char *)out++ + 2 * sizeof(head), &shared[2], sizeof(head));
+	}
+	return (size_t)(word - run.words);
 }
 
 static void log_run(struct xp_llvm_thread *common, const struct xp_track *track,
 		    struct xp_llvm_run run)
 {
 	struct basic_thread *thread = (struct basic_thread *)common;
-	const uint32_t cpu = xp_llvm_cpu(track);
-	const uint32_t tid = xp_llvm_tid(common, track);
-	const uint32_t pid = common->pid;
 
 	xp_llvm_log_entries(common, track, put);
 	while (run.words < run.end) {
-		if (thread->count == basic.capacity)
+		if (!xp_llvm_id(common, xp_record_id(*run.words))) {
+			run.words++;
+			continue;
+		}
+		if (thread->count >= basic.capacity)
 			write_buffer(thread);
 
+		struct xp_llvm_run part = run;
 		size_t room = basic.capacity - thread->count;
-		const uint64_t *stop = run.words + MIN(room, (size_t)(run.end - run.words));
-		union xp_basic_record *out = thread->records + thread->count;
 
-		for (; run.words < stop; run.words++) {
-			uint64_t word = *run.words;
-			uint32_t id = xp_llvm_id(common, xp_record_id(word));
+		part.end = run.words + MIN(room, (size_t)(run.end - run.words));
 
-			if (id)
-				*out++ = xp_basic_function(xp_llvm_kind_of(word), id,
-							   run.ticks_base + xp_record_ticks(word),
-							   cpu, tid, pid);
-		}
-		thread->count = (uint32_t)(out - thread->records);
+		size_t count = encode_run(thread->records + thread->count, common, track, part);
+
+		thread->count += (uint32_t)count;
+		run.words += count;
 	}
 }
 
@@ -190,13 +239,13 @@ static void flush(struct xp_thread *thread)
 	struct basic_thread *state = xp_llvm_state(thread);
 
 	xp_llvm_log_entries(&state->common, xp_lane_track(&state->common.lane), put);
-	write_buffer(state);
+	empty_buffer(state);
 }
 
 static void end_stream(struct xp_thread *thread)
 {
 	xp_llvm_end_stream(thread);
-	write_buffer(xp_llvm_state(thread));
+	empty_buffer(xp_llvm_state(thread));
 }
 
 static int open_log(const struct xp_options *options)
@@ -209,7 +258,7 @@ static int open_log(const struct xp_options *options)
 	basic.opening = (struct opening){ 0 };
 	xp_llvm_settings = (struct xp_llvm_settings){
 		.state_size = sizeof(struct basic_thread) +
-			      basic.capacity * sizeof(union xp_basic_record),
+			      (basic.capacity + 1) * sizeof(union xp_basic_record),
 		.leave = leave,
 		.log_run = log_run,
 		.object_count = XP_LLVM_OBJECTS,
@@ -232,6 +281,7 @@ static void set_ending(enum xp_ending ending)
 	(void)ending;
 	xp_lock(&basic.lock);
 	xp_log_file_overwrite(0, &header, sizeof(header));
+	xp_log_file_trim();
 	xp_unlock(&basic.lock);
 }
 

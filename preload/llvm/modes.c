@@ -65,6 +65,7 @@ static int write_file(void)
 
 	if (!error && kept.log->visit(append, &error))
 		error = xp_log_file_fail(-ENOMEM);
+	xp_log_file_trim();
 	return error;
 }
 

@@ -22,6 +22,13 @@ struct scan {
 	size_t depth;
 };
 
+/* Half of all calls make no other. */
+static bool is_exit_of(uint64_t word, uint64_t entry)
+{
+	return !((word ^ entry) & FUNCTION_AND_STACK) && xp_word_kind(word) != XP_KIND_ENTRY &&
+	       xp_record_ticks(word) >= xp_record_ticks(entry);
+}
+
 /* Return: the first record that is neither a plain entry nor the exit of one. */
 static const uint64_t *scan_plain(struct scan *scan, const uint64_t *word, const uint64_t *end)
 {
@@ -36,8 +43,12 @@ static const uint64_t *scan_plain(struct scan *scan, const uint64_t *word, const
 			if (stack >= ceiling || stack < scan->stack_low ||
 			    depth == scan->depth_limit)
 				break;
-			scan->open[depth++] = word;
-			ceiling = stack;
+			if (word + 1 < end && is_exit_of(word[1], *word)) {
+				word++;
+			} else {
+				scan->open[depth++] = word;
+				ceiling = stack;
+			}
 		} else {
 			if (!depth || (*word ^ *scan->open[depth - 1]) & FUNCTION_AND_STACK)
 				break;

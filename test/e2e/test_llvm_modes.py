@@ -198,3 +198,10 @@ def test_a_size_limit_leaves_a_log_that_reads(xp, mode):
     program, result, (log,) = record(xp, mode, "threads", preexec_fn=limit)
     assert re.fullmatch(r".*size limit.*\n", result.stderr)
     assert counts(llvm_xray(xp, "account", "-f=csv", "-m", program, log))["leaf"] > 1000
+
+
+def test_a_basic_log_fills_max_size(xp):
+    program, result, (log,) = record(xp, "basic", "plain", options="max_size=10000")
+    assert re.fullmatch(r".*max_size.*\n", result.stderr)
+    assert log.stat().st_size == 10000 // 32 * 32
+    assert counts(llvm_xray(xp, "account", "-f=csv", "-m", program, log))["leaf"] > 100
