@@ -182,6 +182,24 @@ static uint64_t match_exit(struct xp_importer *importer, struct xp_imported_thre
 	return next_stack(thread);
 }
 
+static void write_entry(struct xp_imported_thread *thread, const struct xp_llvm_record *record,
+			uint32_t id, uint64_t ns)
+{
+	if (record->has_argument && record->argument == XP_LLVM_INHERITED) {
+		const struct xp_open_frame frame = { .function_id = id,
+						     .stack = next_stack(thread) };
+		uint64_t payload[1 + sizeof(frame) / sizeof(uint64_t)] = { 0 };
+
+		memcpy(payload + 1, &frame, sizeof(frame));
+		xp_writer_note(thread->out, XP_NOTE_FRAMES, XP_FRAMES_INHERITED, ns, payload,
+			       sizeof(payload) / sizeof(*payload));
+		return;
+	}
+	xp_writer_record(thread->out, XP_KIND_ENTRY, id, ns, next_stack(thread));
+	if (record->has_argument)
+		xp_writer_note(thread->out, XP_NOTE_ARGUMENT, 0, ns, &record->argument, 1);
+}
+
 static void import_call(struct xp_importer *importer, struct xp_imported_thread *thread,
 			const struct xp_llvm_record *record, uint64_t ns)
 {
@@ -196,9 +214,7 @@ static void import_call(struct xp_importer *importer, struct xp_imported_thread 
 			function->native_id, ns, match_exit(importer, thread, record->function));
 		return;
 	}
-	xp_writer_record(thread->out, XP_KIND_ENTRY, function->native_id, ns, next_stack(thread));
-	if (record->has_argument)
-		xp_writer_note(thread->out, XP_NOTE_ARGUMENT, 0, ns, &record->argument, 1);
+	write_entry(thread, record, function->native_id, ns);
 	if (append(importer, &thread->open, record->function))
 		thread->open_counts[record->function % OPEN_BUCKETS]++;
 }

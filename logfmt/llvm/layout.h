@@ -108,6 +108,12 @@ enum xp_fdr_tag {
  */
 #define XP_FDR_ANCHOR "xray-preload: start of log"
 
+/*
+ * The formats have no word for a call that was open before the log began, as in a forked child. It
+ * gets an entry with this argument, "inherits" in ASCII, which our reader counts as no call.
+ */
+#define XP_LLVM_INHERITED 0x7374697265686e69u
+
 #define XP_LLVM_PROFILE_MAGIC	0x7872617970726f66u
 #define XP_LLVM_PROFILE_VERSION 0x20180424u
 

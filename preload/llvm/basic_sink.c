@@ -199,9 +199,9 @@ static void leave(void *context, const struct xp_track *track, struct xp_call *c
 		xp_llvm_log_call(context, track, call, put);
 }
 
-static void offer_opening(struct basic_thread *thread, const struct xp_track *track)
+static void offer_opening(struct basic_thread *thread, const struct xp_track *track,
+			  struct xp_call *call)
 {
-	struct xp_call *call = &track->calls[track->depth - 1];
 	struct opening *opening = &basic.opening;
 	uint32_t id = xp_llvm_id(&thread->common, call->function);
 
@@ -216,22 +216,29 @@ static void offer_opening(struct basic_thread *thread, const struct xp_track *tr
 	xp_unlock(&basic.lock);
 }
 
-/* A thread is watched until its first entry, which is offered again when its argument arrives. */
+/*
+ * A thread is watched until its first entry, which is offered again when its argument arrives. Its
+ * outermost inherited call is older still.
+ */
 static void consume(struct xp_thread *thread, const uint64_t *words, size_t count)
 {
 	struct basic_thread *state = xp_llvm_state(thread);
 	const struct xp_lane *lane = &state->common.lane;
 
 	xp_llvm_consume(thread, words, count);
+
+	const struct xp_track *track = xp_lane_track(lane);
+
+	if (xp_llvm_lists_inherited(*words) && track->depth)
+		offer_opening(state, track, track->calls);
 	if (state->entered_stream != thread->stream.number &&
 	    xp_word_kind(*words) == XP_KIND_ENTRY) {
 		state->entered_stream = thread->stream.number;
 		state->entry_event = lane->events;
 	}
 	thread->stream.watched = state->entered_stream != thread->stream.number;
-	if (!thread->stream.watched && lane->events == state->entry_event &&
-	    xp_lane_track(lane)->depth)
-		offer_opening(state, xp_lane_track(lane));
+	if (!thread->stream.watched && lane->events == state->entry_event && track->depth)
+		offer_opening(state, track, &track->calls[track->depth - 1]);
 }
 
 static void flush(struct xp_thread *thread)

@@ -109,6 +109,16 @@ int xp_llvm_next_block(struct xp_thread *thread)
 	return 0;
 }
 
+static void mark_inherited(const struct xp_track *track)
+{
+	for (struct xp_call *call = track->calls; call < track->calls + track->depth; call++) {
+		if (call->flags & XP_CALL_INHERITED) {
+			call->flags |= XP_CALL_HAS_ARGUMENT;
+			call->argument = XP_LLVM_INHERITED;
+		}
+	}
+}
+
 void xp_llvm_consume(struct xp_thread *thread, const uint64_t *words, size_t count)
 {
 	struct xp_llvm_thread *state = xp_llvm_state(thread);
@@ -118,6 +128,8 @@ void xp_llvm_consume(struct xp_thread *thread, const uint64_t *words, size_t cou
 		xp_llvm_take_shortcuts(state, &thread->stream, words, words + count);
 	else
 		xp_lane_run(&state->lane, words, words + count, UINT64_MAX);
+	if (xp_llvm_lists_inherited(*words))
+		mark_inherited(xp_lane_track(&state->lane));
 }
 
 void xp_llvm_end_stream(struct xp_thread *thread)

@@ -73,6 +73,13 @@ void xp_llvm_consume(struct xp_thread *thread, const uint64_t *words, size_t cou
 void xp_llvm_end_stream(struct xp_thread *thread);
 void xp_llvm_release(struct xp_thread *thread);
 
+/* Does @word begin a list of the calls that were open when the thread's log began? */
+static inline bool xp_llvm_lists_inherited(uint64_t word)
+{
+	return xp_word_kind(word) == XP_KIND_NOTE && xp_note_type(word) == XP_NOTE_FRAMES &&
+	       xp_note_value(word) == XP_FRAMES_INHERITED;
+}
+
 /* shortcut.c: replay a run of records, passing as many as possible to log_run() instead. */
 void xp_llvm_take_shortcuts(struct xp_llvm_thread *thread, const struct xp_stream *stream,
 			    const uint64_t *words, const uint64_t *end);
@@ -142,8 +149,9 @@ xp_llvm_log_entries(struct xp_llvm_thread *thread, const struct xp_track *track,
 		call--;
 	for (uint32_t depth = call > track->calls ? (uint32_t)call[-1].user : 0; call < end;
 	     call++) {
-		/* A call from before the log began has no entry to show. */
-		bool has_entry = !(call->flags & XP_CALL_INHERITED);
+		/* An inherited call without the argument is known only from its exit. */
+		bool has_entry =
+			!(call->flags & XP_CALL_INHERITED) || call->flags & XP_CALL_HAS_ARGUMENT;
 		uint32_t id = xp_llvm_id(thread, call->function);
 
 		depth += has_entry;
@@ -161,13 +169,14 @@ static inline bool xp_llvm_is_brief(const struct xp_call *call)
 	       !(call->flags & XP_CALL_OPEN);
 }
 
-/* The machine's leave(), for the two logs. */
+/* The machine's leave(), for the two logs. An inherited call is logged only as a caller. */
 static inline __attribute__((always_inline)) void xp_llvm_log_call(struct xp_llvm_thread *thread,
 								   const struct xp_track *track,
 								   const struct xp_call *call,
 								   xp_llvm_put *put)
 {
-	if (!(call->user & XP_LLVM_JUDGED) && !xp_llvm_is_brief(call))
+	if (!(call->user & XP_LLVM_JUDGED) && !(call->flags & XP_CALL_INHERITED) &&
+	    !xp_llvm_is_brief(call))
 		xp_llvm_log_entries(thread, track, put);
 	if (call->user & XP_LLVM_LOGGED && !(call->flags & XP_CALL_OPEN))
 		put(thread, track, call, xp_llvm_exit_kind(call),

@@ -99,7 +99,7 @@ static void log_run(struct xp_llvm_thread *thread, const struct xp_track *track,
 /* As in LLVM, a call with an argument or an event is kept however brief it is. */
 static void leave(void *context, const struct xp_track *track, struct xp_call *call)
 {
-	if (call->flags & XP_CALL_HAS_ARGUMENT)
+	if (call->flags & XP_CALL_HAS_ARGUMENT && !(call->flags & XP_CALL_INHERITED))
 		xp_llvm_log_entries(context, track, put);
 	xp_llvm_log_call(context, track, call, put);
 }

@@ -86,6 +86,9 @@ static size_t encode_paths(uint8_t *out, const struct xp_profile_copy *copy)
 			node->calls, xp_timebase_span(&timebase, node->ticks)
 		};
 
+		/* Such a call was inherited, and shows only as a caller. */
+		if (!node->calls)
+			continue;
 		/* The root's id is the zero that ends the path. */
 		for (; node != copy->nodes; node = &copy->nodes[node->parent])
 			size = put(out, size, &node->llvm_id, sizeof(node->llvm_id));

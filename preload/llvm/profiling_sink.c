@@ -12,7 +12,7 @@
 #define SEPARATE_THREADS 1024
 
 /* A call's user word is the node under which its callees go, and one of these flags. */
-#define HAS_NODE ((uint64_t)1 << 32) /* the node is the call's own */
+#define COUNTS	 ((uint64_t)1 << 32) /* the node is the call's own, and it is not inherited */
 #define LEFT_OUT ((uint64_t)1 << 33) /* past a limit, as is all that it calls */
 
 struct profiling_thread {
@@ -91,8 +91,8 @@ static void enter(void *context, const struct xp_track *track, struct xp_call *c
 	struct profiling_thread *thread = context;
 	uint32_t id = xp_llvm_id(&thread->common, call->function);
 
-	call->user = track->depth > 1 ? call[-1].user & ~HAS_NODE : 0;
-	if (call->flags & XP_CALL_INHERITED || call->user & LEFT_OUT || !id)
+	call->user = track->depth > 1 ? call[-1].user & ~COUNTS : 0;
+	if (call->user & LEFT_OUT || !id)
 		return;
 
 	uint32_t parent = (uint32_t)call->user;
@@ -100,12 +100,12 @@ static void enter(void *context, const struct xp_track *track, struct xp_call *c
 
 	if (!node)
 		node = add_node(thread, parent, id, track->depth);
-	call->user = node ? HAS_NODE | node : LEFT_OUT;
+	call->user = !node ? LEFT_OUT : call->flags & XP_CALL_INHERITED ? node : COUNTS | node;
 }
 
 static void count_call(struct xp_llvm_node *nodes, const struct xp_call *call, uint64_t ticks)
 {
-	if (call->user & HAS_NODE) {
+	if (call->user & COUNTS) {
 		nodes[(uint32_t)call->user].calls++;
 		nodes[(uint32_t)call->user].ticks += ticks;
 	}

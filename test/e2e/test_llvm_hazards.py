@@ -1,4 +1,4 @@
-"""LLVM's logging API at awkward moments: in callbacks, signal handlers, children and destructors."""
+"""LLVM's logging API at awkward moments: in callbacks, signals, children and destructors."""
 
 import re
 

@@ -155,11 +155,29 @@ def test_a_child_writes_its_own_calls_to_its_own_file(xp, mode):
     program, _, (parent, child) = record(xp, mode, "forking")
     assert our_counts(xp, parent, program) == Counter(forking=1, leaf=1, split=1)
     assert our_counts(xp, child, program) == THREADS + Counter(nap=1)
+    calls = xp.calls("-m", program, parent, child)
+    assert calls["forking"] == calls["forking/nap"] == calls["forking/threads"] == 1
     if mode in LOGS:
+        stacks = llvm_xray(xp, "stack", "-m", program, "--all", "--stack-format=flame", child)
+        assert ";forking;nap; " in stacks
         assert (
             float(rows(llvm_xray(xp, "account", "-f=csv", "-m", program, child))["nap"]["sum"])
             > 0.0199
         )
+
+
+@pytest.mark.parametrize("mode", MODES)
+def test_a_child_returns_through_its_inherited_calls(xp, mode):
+    program, _, logs = record(xp, mode, "both_return")
+    assert xp.calls("-m", program, *logs) == {
+        "both_return": 1,
+        "both_return/part": 1,
+        "both_return/part/split": 1,
+        "both_return/part/leaf": 2,
+        "both_return/leaf": 2,
+    }
+    for log in logs if mode in LOGS else []:
+        assert counts(llvm_xray(xp, "account", "-f=csv", "-m", program, log))["leaf"] == 2
 
 
 @pytest.mark.parametrize("mode", MODES)

@@ -164,6 +164,21 @@ TRACED void forking()
 	exit(0);
 }
 
+TRACED void part()
+{
+	if (split())
+		wait(nullptr);
+	leaf();
+	BARRIER();
+}
+
+TRACED void both_return()
+{
+	part();
+	leaf();
+	BARRIER();
+}
+
 TRACED void brief_then_long()
 {
 	for (int i = 0; i < 100; i++)
@@ -201,6 +216,7 @@ extern "C" UNTRACED void play(const char *scenario)
 		{ "exceptions", exceptions },
 		{ "switching", switching },
 		{ "forking", forking },
+		{ "both_return", both_return },
 		{ "brief_then_long", brief_then_long },
 		{ "deep", deep },
 		{ "leaving", leaving },
