@@ -29,6 +29,15 @@ options=(-qq -o "APT::Architecture=$arch" -o "APT::Architectures=$arch"
 mapfile -t packages <"$list"
 
 apt-get "${options[@]}" update
+# Debian's newest clang comes with its updates, which a machine may not subscribe to.
+known=$(apt-cache "${options[@]:1}" show --no-all-versions "${packages[@]}" 2>/dev/null || true)
+for index in "${!packages[@]}"; do
+	if [[ ${packages[index]} == libclang-rt-* ]] &&
+		! grep -qxF "Package: ${packages[index]}" <<<"$known"; then
+		echo "apt does not know ${packages[index]}: going on without it." >&2
+		unset 'packages[index]'
+	fi
+done
 apt-get "${options[@]}" install -y --download-only --no-remove --no-install-recommends \
 	"${packages[@]}"
 

@@ -110,6 +110,7 @@ class Target:
         The result lies in a cache that tests share: copy it before changing it.
         """
         path = find_source(source)
+        cross_version = 22 if clang == 22 and self.cpu == "aarch64" else 19
         clang = clang or newest_clang()
         driver = "clang++" if path.suffix == ".cpp" else "clang"
         command = [need(f"{driver}-{clang}"), "-O2", "-pthread"]
@@ -126,17 +127,19 @@ class Target:
             command += ["-shared", "-fPIC"]
         command += [str(path), *map(str, flags)]
         if runtime and self.emulator:
-            command += ["-Wl,--whole-archive", *self.cross_runtime(), "-Wl,--no-whole-archive"]
+            parts = ["-dso"] if "-fxray-shared" in flags else ["", "-basic", "-fdr"]
+            archives = self.cross_runtime(cross_version, parts)
+            command += ["-Wl,--whole-archive", *archives, "-Wl,--no-whole-archive"]
             command += ["-lstdc++", "-lm"]
         return self._cached(command, name or path.stem + (".so" if shared else ""))
 
-    def cross_runtime(self) -> list[str]:
-        """LLVM 19's XRay runtime in the sysroot, where clang does not look for it."""
-        folder = Path(self.sysroot or "/", "usr/lib/llvm-19/lib/clang/19/lib/linux")
+    def cross_runtime(self, clang: int, parts: list[str]) -> list[str]:
+        """LLVM's XRay runtime in the sysroot, where clang does not look for it."""
+        folder = Path(self.sysroot or "/", f"usr/lib/llvm-{clang}/lib/clang/{clang}/lib/linux")
         cpu = "armhf" if self.cpu == "arm" else self.cpu
-        archives = [folder / f"libclang_rt.xray{mode}-{cpu}.a" for mode in ("", "-basic", "-fdr")]
+        archives = [folder / f"libclang_rt.xray{part}-{cpu}.a" for part in parts]
         if not archives[0].exists():
-            raise Missing("the sysroot lacks libclang-rt-19-dev")
+            raise Missing(f"the sysroot lacks libclang-rt-{clang}-dev")
         return list(map(str, archives))
 
     def steady_clock(self) -> list[str | Path]:
