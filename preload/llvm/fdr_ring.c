@@ -18,6 +18,7 @@ static struct {
 	uint8_t *bytes;
 	size_t size;
 	size_t block_size;
+	size_t block_count;
 	size_t oldest;
 	size_t used;
 	size_t count;
@@ -26,6 +27,7 @@ static struct {
 int xp_fdr_ring_create(size_t block_size, size_t block_count)
 {
 	ring.block_size = block_size;
+	ring.block_count = block_count;
 	if (__builtin_mul_overflow(sizeof(struct entry) + block_size, block_count, &ring.size))
 		return -ENOMEM;
 	ring.bytes = xp_pages_alloc(ring.size);
@@ -79,11 +81,24 @@ static void drop_oldest(void)
 	ring.count--;
 }
 
+/* As in LLVM, one thread alone never has more blocks than were asked for, though they would fit. */
+static bool gives_way_to(uint32_t tid)
+{
+	struct entry oldest;
+
+	if (ring.count < ring.block_count)
+		return false;
+	copy_out(&oldest, 0, sizeof(oldest));
+	return oldest.tid == tid && oldest.size > ring.block_size / 2;
+}
+
 void xp_fdr_ring_add(const void *block, size_t size, uint32_t tid, uint64_t start_ticks)
 {
 	const struct entry entry = { start_ticks, (uint32_t)size, tid };
 
 	xp_lock(&ring.lock);
+	if (gives_way_to(tid))
+		drop_oldest();
 	while (ring.size - ring.used < sizeof(entry) + size)
 		drop_oldest();
 	append(&entry, sizeof(entry));

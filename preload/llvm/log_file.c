@@ -29,6 +29,7 @@ static struct {
 	uint64_t claimed;
 	uint64_t max_size;
 	uint32_t epoch;
+	size_t directory_length; /* of what the stem has before xray_logfile_base */
 	char stem[PATH_MAX - SUFFIX_LENGTH];
 } file XP_LARGE;
 
@@ -61,6 +62,7 @@ static void make_stem(const char *base)
 		file.stem[0] = '\0';
 	else if (file.stem[1])
 		strlcat(file.stem, "/", size);
+	file.directory_length = strlen(file.stem);
 	strlcat(file.stem, base, size);
 	strlcat(file.stem, program_invocation_short_name, size);
 	if (strlcat(file.stem, ".", size) >= size)
@@ -124,8 +126,9 @@ static int create(void)
 		       xp_error_text(fd));
 		return file.error = fd;
 	}
+	/* Scripts look for this line of LLVM's. */
 	if (file.verbosity)
-		xp_say("log file in '%s'", file.descriptor.path);
+		xp_say("XRay: Log file in '%s'", file.descriptor.path + file.directory_length);
 	xp_descriptor_adopt(&file.descriptor, fd);
 	file.is_open = true;
 	return 0;

@@ -47,26 +47,33 @@ void xp_kept_log_open(const struct xp_kept_log *log, const struct xp_options *op
 	xp_unlock(&kept.lock);
 }
 
+struct writing {
+	bool has_begun;
+	int error;
+};
+
 static void append(void *context, const void *bytes, size_t size)
 {
-	int *error = context;
+	struct writing *writing = context;
 
-	if (!*error)
-		*error = xp_log_file_append(bytes, size);
+	if (!writing->has_begun)
+		writing->error = xp_log_file_begin();
+	writing->has_begun = true;
+	if (!writing->error)
+		writing->error = xp_log_file_append(bytes, size);
 }
 
 /* After an exec that failed, the same file is written again. */
 static int write_file(void)
 {
+	struct writing writing = { false, 0 };
+
 	if (!kept.log || !kept.writes_file)
 		return kept.log ? 0 : -ENOENT;
-
-	int error = xp_log_file_begin();
-
-	if (!error && kept.log->visit(append, &error))
-		error = xp_log_file_fail(-ENOMEM);
+	if (kept.log->visit(append, &writing))
+		writing.error = xp_log_file_fail(-ENOMEM);
 	xp_log_file_trim();
-	return error;
+	return writing.error;
 }
 
 void xp_kept_log_set_ending(enum xp_ending ending)

@@ -121,6 +121,9 @@ static int visit_profile(xp_llvm_buffer_visitor *visit, void *context)
 {
 	struct xp_file_header session = { 0 };
 
+	/* As in LLVM, a profile of nothing has no buffer and no file. */
+	if (!store.count)
+		return 0;
 	xp_clock_describe(&session);
 
 	const struct xp_llvm_profile_header header = { XP_LLVM_PROFILE_MAGIC,

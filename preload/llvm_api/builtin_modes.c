@@ -138,8 +138,10 @@ enum xp_log_state xp_builtin_init(enum xp_llvm_mode mode, const char *config, si
 {
 	static char text[CONFIG_MAX + 1] XP_LARGE;
 
-	if (!config)
+	/* LLVM's other two modes take NULL for no configuration. */
+	if (!config && mode == XP_LLVM_MODE_FDR)
 		return XP_LOG_UNINITIALIZED;
+	config = config ? config : "";
 
 	size_t length = size ? strnlen(config, size) : strlen(config);
 

@@ -7,7 +7,8 @@ import pytest
 from llvm_api import shared_library, take_logs, with_llvms, with_ours
 from llvm_logs import KEEP_ALL, llvm_xray
 
-only_x86 = pytest.mark.native("the sysroots have no more of LLVM's runtime than 19's core")
+only_x86 = pytest.mark.native("on Arm, LLVM 19's core runtime is the judge")
+has_fxray_shared = pytest.mark.cpu("x86_64", "aarch64")
 CLANGS = [pytest.param(14, marks=only_x86), 19, pytest.param(22, marks=only_x86)]
 MODES = ["xray-basic", "xray-fdr", "xray-profiling"]
 CONFIG = f"{KEEP_ALL} grace_period_ms=1"
@@ -65,6 +66,19 @@ def test_bad_ids_are_named(xp):
 @pytest.mark.parametrize("mode", MODES)
 def test_builtin_modes_answer_the_same(xp, mode):
     compare(xp, "api.cpp", ["builtin_mode", mode, config_of(mode)], clang=22)
+
+
+@only_x86
+@pytest.mark.parametrize("mode", MODES)
+def test_no_configuration_and_no_calls(xp, mode):
+    compare(xp, "api.cpp", ["no_configuration_and_no_calls", mode], clang=22)
+    assert mode == "xray-basic" or not list(xp.dir.iterdir())
+
+
+def test_a_full_ring_has_buffer_max_buffers(xp):
+    config = f"{KEEP_ALL} buffer_size=256 buffer_max=20 no_file_flush=1"
+    output = xp.run(with_ours(xp, "api.cpp"), "full_ring", "xray-fdr", config).stdout
+    assert re.findall(r"buffers = (\d+)", output) == ["21"] * 12
 
 
 @pytest.mark.parametrize("mode", MODES)
@@ -162,7 +176,7 @@ def libraries(xp):
     return [shared_library(xp, name) for name in ("first", "second", "plugin")]
 
 
-@only_x86
+@has_fxray_shared
 @pytest.mark.parametrize("options", ["", "patch_premain=1"])
 @pytest.mark.parametrize("scenario", ["linked", "reloaded"])
 def test_objects(xp, libraries, scenario, options):
@@ -172,7 +186,7 @@ def test_objects(xp, libraries, scenario, options):
     assert f"call {1 if scenario == 'linked' else 4}000001 0" in output
 
 
-@only_x86
+@has_fxray_shared
 def test_object_ids_run_out(xp, libraries):
     *linked, plugin = libraries
     program = with_ours(xp, "objects.cpp", *linked, "-rdynamic", clang=22)
@@ -181,7 +195,7 @@ def test_object_ids_run_out(xp, libraries):
     assert "ids for only 256 objects" in result.stderr
 
 
-@only_x86
+@has_fxray_shared
 def test_logs_have_the_ids_of_the_api(xp, libraries):
     xp.run(with_ours(xp, "objects.cpp", *libraries[:2], "-rdynamic", clang=22), "logged")
     (log,) = xp.dir.glob("xray-log.*")
@@ -191,7 +205,7 @@ def test_logs_have_the_ids_of_the_api(xp, libraries):
     )
 
 
-@only_x86
+@has_fxray_shared
 @pytest.mark.parametrize("runtime", [False, True])
 def test_shared_libraries_are_traced(xp, libraries, runtime):
     flags = ["-rdynamic"] if runtime else ["-Wl,--allow-shlib-undefined"]

@@ -189,9 +189,11 @@ def test_nothing_is_lost_at_underscore_exit(xp, mode):
 @pytest.mark.parametrize("mode", MODES)
 def test_file_name(xp, mode):
     (xp.dir / "logs").mkdir()
-    program, _, elsewhere = record(xp, mode, "deep", options="xray_logfile_base=logs/run-")
+    options = "xray_logfile_base=logs/run- verbosity=1"
+    program, result, elsewhere = record(xp, mode, "deep", options=options)
     (log,) = (xp.dir / "logs").iterdir()
     assert not elsewhere
+    assert f"XRay: Log file in 'logs/{log.name}'" in result.stderr
     assert re.fullmatch(rf"run-{program.name}\.[a-zA-Z0-9]{{6}}", log.name)
     assert stat.S_IMODE(log.stat().st_mode) == 0o600
 

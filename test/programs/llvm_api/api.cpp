@@ -221,6 +221,32 @@ UNTRACED static void never_flushed()
 	__xray_log_finalize();
 }
 
+// A ring of one thread ends up with exactly buffer_max buffers, wherever its last one ends.
+UNTRACED static void full_ring()
+{
+	__xray_log_select_mode(mode);
+	for (int calls = 1000; calls < 1012; calls++) {
+		__xray_log_init_mode(mode, config);
+		__xray_patch();
+		for (int i = 0; i < calls; i++)
+			leaf(i);
+		__xray_log_finalize();
+		__xray_log_process_buffers(count_buffer);
+		SHOW(buffers);
+		buffers = 0;
+		__xray_log_flushLog();
+	}
+}
+
+UNTRACED static void no_configuration_and_no_calls()
+{
+	__xray_log_select_mode(mode);
+	SHOW(__xray_log_init(4096, 10, nullptr, 0));
+	SHOW(__xray_log_finalize());
+	SHOW(__xray_log_process_buffers(count_buffer));
+	SHOW(__xray_log_flushLog());
+}
+
 UNTRACED static void patch_midway()
 {
 	work();
@@ -313,6 +339,8 @@ UNTRACED int main(int argc, char **argv)
 		{ "builtin_twice", builtin_twice },
 		{ "mode_then_handler", mode_then_handler },
 		{ "never_flushed", never_flushed },
+		{ "full_ring", full_ring },
+		{ "no_configuration_and_no_calls", no_configuration_and_no_calls },
 		{ "patch_midway", patch_midway },
 		{ "meddling_handler", meddling_handler },
 		{ "patch_under_threads", patch_under_threads },
