@@ -123,8 +123,8 @@ void xp_llvm_consume(struct xp_thread *thread, const uint64_t *words, size_t cou
 {
 	struct xp_llvm_thread *state = xp_llvm_state(thread);
 
-	if (xp_llvm_settings.log_run && !xp_llvm_settings.threshold_ticks &&
-	    xp_word_kind(*words) != XP_KIND_NOTE && !state->machine.error)
+	if (xp_llvm_settings.log_run && xp_word_kind(*words) != XP_KIND_NOTE &&
+	    !state->machine.error)
 		xp_llvm_take_shortcuts(state, &thread->stream, words, words + count);
 	else
 		xp_lane_run(&state->lane, words, words + count, UINT64_MAX);

@@ -80,7 +80,7 @@ static inline bool xp_llvm_lists_inherited(uint64_t word)
 	       xp_note_value(word) == XP_FRAMES_INHERITED;
 }
 
-/* shortcut.c: replay a run of records, passing as many as possible to log_run() instead. */
+/* shortcut.c: replay a run of records, with as few as possible going through the machine. */
 void xp_llvm_take_shortcuts(struct xp_llvm_thread *thread, const struct xp_stream *stream,
 			    const uint64_t *words, const uint64_t *end);
 

@@ -1,6 +1,7 @@
 /*
- * With no threshold, nearly all records belong to calls that begin and end in one run and nest
- * plainly. Those need no stack machine, which would cost several times as much as encoding them.
+ * Nearly all records belong to calls that begin and end in one run and nest plainly. With no
+ * threshold those are logged as they are, and with one the brief ones are skipped. Neither needs
+ * the stack machine, which would cost several times as much.
  */
 #include "preload/llvm/calls.h"
 
@@ -16,22 +17,24 @@ struct scan {
 	int64_t stack_low;
 	int64_t stack_high;
 	int64_t earliest;
+	uint64_t too_long; /* a call of this many ticks is not plain */
 	size_t depth_limit;
 	/* The entries whose exits the scan did not reach, outermost first. */
 	const uint64_t *open[SCAN_DEPTH];
 	size_t depth;
 };
 
-/* Half of all calls make no other. */
-static bool is_exit_of(uint64_t word, uint64_t entry)
+/* A difference that is negative is too long as well. */
+static bool is_plain_exit(uint64_t word, uint64_t entry, uint64_t too_long)
 {
 	return !((word ^ entry) & FUNCTION_AND_STACK) && xp_word_kind(word) != XP_KIND_ENTRY &&
-	       xp_record_ticks(word) >= xp_record_ticks(entry);
+	       (uint64_t)xp_record_ticks(word) - xp_record_ticks(entry) < too_long;
 }
 
 /* Return: the first record that is neither a plain entry nor the exit of one. */
 static const uint64_t *scan_plain(struct scan *scan, const uint64_t *word, const uint64_t *end)
 {
+	const uint64_t too_long = scan->too_long;
 	int64_t ceiling = scan->stack_high;
 	int64_t latest = scan->earliest;
 	size_t depth = 0;
@@ -43,14 +46,15 @@ static const uint64_t *scan_plain(struct scan *scan, const uint64_t *word, const
 			if (stack >= ceiling || stack < scan->stack_low ||
 			    depth == scan->depth_limit)
 				break;
-			if (word + 1 < end && is_exit_of(word[1], *word)) {
+			/* Half of all calls make no other. */
+			if (word + 1 < end && is_plain_exit(word[1], *word, too_long)) {
 				word++;
 			} else {
 				scan->open[depth++] = word;
 				ceiling = stack;
 			}
 		} else {
-			if (!depth || (*word ^ *scan->open[depth - 1]) & FUNCTION_AND_STACK)
+			if (!depth || !is_plain_exit(*word, *scan->open[depth - 1], too_long))
 				break;
 			ceiling = --depth ? xp_record_stack(*scan->open[depth - 1])
 					  : scan->stack_high;
@@ -71,11 +75,13 @@ static void begin_scan(struct scan *scan, const struct xp_lane *lane,
 		       const struct xp_stream *stream)
 {
 	struct xp_bounds room = xp_lane_room(lane);
+	uint64_t threshold = xp_llvm_settings.threshold_ticks;
 	uint32_t depth = MIN(xp_lane_track(lane)->depth, xp_llvm_settings.max_depth);
 
 	scan->stack_low = above(room.low, stream->stack_base);
 	scan->stack_high = above(room.high, stream->stack_base);
 	scan->earliest = above(lane->now_ns, stream->ticks_base);
+	scan->too_long = threshold ? MIN(threshold, (uint64_t)XP_TICKS_SPAN) : XP_TICKS_SPAN;
 	scan->depth_limit = MIN(xp_llvm_settings.max_depth - depth, (uint32_t)SCAN_DEPTH);
 }
 
@@ -83,7 +89,8 @@ static void log_run(struct xp_llvm_thread *thread, struct xp_llvm_run run)
 {
 	if (run.words == run.end)
 		return;
-	xp_llvm_settings.log_run(thread, xp_lane_track(&thread->lane), run);
+	if (!xp_llvm_settings.threshold_ticks)
+		xp_llvm_settings.log_run(thread, xp_lane_track(&thread->lane), run);
 	xp_lane_wait(&thread->lane, run.ticks_base + xp_record_ticks(run.end[-1]));
 	thread->lane.events += (uint64_t)(run.end - run.words);
 }
