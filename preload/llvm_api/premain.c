@@ -23,8 +23,10 @@ bool xp_premain(const struct xp_options *options)
 	xp_builtin_set_defaults(options);
 	/* Else there would be two logs of one name, and ours without the program's calls. */
 	if (options->patch_premain && (mode || !traces) && xp_llvm_runtime_has_patched()) {
-		xp_say("LLVM's XRay runtime is in the program, has patched it and traces it; this "
-		       "library traces nothing. To swap that, use patch=1 without patch_premain");
+		xp_say("LLVM's XRay runtime is in the program, has patched it and traces it%s; "
+		       "this "
+		       "library traces nothing. To swap that, use patch=1 without patch_premain",
+		       mode > XP_LLVM_MODE_BASIC ? " only if the program starts this mode" : "");
 		return false;
 	}
 

@@ -79,6 +79,15 @@ def test_llvms_options_are_left_to_its_runtime(xp, clang):
     assert (take_logs(xp, program), xp.traces()) == ([{"step": 2, "other": 2}], [])
 
 
+def test_a_mode_that_llvm_will_not_start_is_pointed_out(xp):
+    program = with_llvms(xp, "takeover.cpp")
+    result = xp.run(program, "own_mprotect", options="patch_premain=1 xray_mode=xray-fdr")
+    assert "only if the program starts this mode" in result.stderr
+    env = {"XRAY_FDR_OPTIONS": KEEP_ALL}
+    xp.run(program, "own_mprotect", options="patch=1 xray_mode=xray-fdr", env=env)
+    assert take_logs(xp, program) == [{"step": 2, "other": 2}]
+
+
 def test_llvm_has_patched_first(xp):
     program = with_llvms(xp, "api.cpp")
     result = xp.trace(program, "only_a_handler", options="patch_premain=1")
