@@ -9,6 +9,7 @@ int __xray_set_handler(void (*handler)(int, int));
 int __xray_patch(void);
 
 static long calls, level;
+static volatile long double scratch;
 
 UNTRACED static void nothing(void)
 {
@@ -20,10 +21,36 @@ UNTRACED static void overwrite(int id, int type)
 
 	(void)id, (void)type;
 	calls++;
+	memset(&in, 0xee, sizeof(in));
+	in.flags = 0;
 	call_with(&in, &out, nothing, level);
 	fesetround(FE_UPWARD);
 	feraiseexcept(FE_INEXACT | FE_OVERFLOW);
+	scratch = scratch * 3 + 1;
 }
+
+#ifdef __x86_64__
+/* One register's upper half, or none, and then the MMX registers: a quick way must see each. */
+UNTRACED static void keeps_sparse_state(void)
+{
+	static struct state in, out;
+	const uint64_t pattern = 0x0123456789abcdef;
+	uint64_t found;
+
+	for (size_t i = 0; i <= 16; i++) {
+		memset(&in, 0, sizeof(in));
+		in.vectors[i * (level == AVX512 ? 64 : 32) + 31] = i < 16;
+		call_with(&in, &out, empty, level);
+		if (memcmp(&in, &out, state_size(level)) != 0 && ++wrong)
+			printf("vector %zu alone was not kept\n", i);
+	}
+	__asm__ volatile("movq %0, %%mm7" : : "m"(pattern));
+	empty();
+	__asm__ volatile("movq %%mm7, %0; emms" : "=m"(found));
+	if (found != pattern && ++wrong)
+		puts("an MMX register has changed");
+}
+#endif
 
 FN long double triple(long double x)
 {
@@ -50,5 +77,9 @@ UNTRACED int main(void)
 	__xray_patch();
 	sweep((void *)48);
 	keeps_floating_point();
-	return VERDICT(!wrong && calls == 2 * (48 + 16 + 2));
+	wrong += calls != 2 * (48 + 16 + 2);
+#ifdef __x86_64__
+	keeps_sparse_state();
+#endif
+	return VERDICT(!wrong);
 }
