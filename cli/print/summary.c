@@ -16,13 +16,15 @@ static void print_overhead(const struct xp_input *input, struct xp_overhead over
 {
 	uint64_t cost_ns = overhead.events_ns + overhead.pause_ns;
 	double share = fmin(xp_share(cost_ns, MAX(overhead.span_ns, self_ns)), 1);
+	bool is_part = xp_selection_has_window(input->selection) || input->selection->functions;
 
 	if (!overhead.events_ns) {
 		puts("The tracer's own overhead is included, but was not measured for this trace.");
 		return;
 	}
-	printf("Tracer overhead, included below: %s %s, %s%s%s of the traced time\n"
+	printf("Tracer overhead%s: %s %s, %s%s%s of the traced time\n"
 	       "(%.0f ns an event",
+	       is_part ? " of the whole trace" : ", included below",
 	       input->trace->files[0].header.min_duration_ns ? "at least" : "about",
 	       xp_human_time(cost_ns).text, xp_style(stdout, share > 0.2 ? XP_STYLE_WARN : 0),
 	       xp_human_percent(share).text, xp_style(stdout, XP_STYLE_PLAIN),
