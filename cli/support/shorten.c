@@ -43,6 +43,14 @@ static void collapse(char *name, const char *brackets, size_t kept)
 	*out = '\0';
 }
 
+/* Return: the first "::" from @at on that precedes the parameters; else @at. */
+static const char *next_scope(const char *at)
+{
+	const char *scope = strstr(at, "::");
+
+	return scope && scope < at + strcspn(at, "(") ? scope : at;
+}
+
 void xp_shorten(char *name, size_t width)
 {
 	size_t indent = strspn(name, " "), excess;
@@ -61,5 +69,6 @@ void xp_shorten(char *name, size_t width)
 	excess = xp_text_width(name) - width + GAP_LENGTH;
 	for (rest = name; excess; excess -= (*rest & 0xc0) != 0x80)
 		rest++;
+	rest = next_scope(rest);
 	memmove(mempcpy(name, GAP, GAP_LENGTH), rest, strlen(rest) + 1);
 }

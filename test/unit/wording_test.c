@@ -40,6 +40,7 @@ static const struct {
 	{ "map<pair<int, long>>::at(int)", 20, "map<..>::at(int)" },
 	{ "  map<long>::at(unsigned long)", 18, "  map<..>::at(..)" },
 	{ "box<long>::operator<<(box<long>)", 29, "box<..>::operator<<(box<..>)" },
+	{ "void std::vector<long>::push(long)", 20, "..::push(..)" },
 	{ "a_namespace::größenänderung", 14, "..ößenänderung" },
 };
 
