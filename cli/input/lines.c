@@ -1,103 +1,35 @@
-#include "cli/input/symbols.h"
+#include "cli/input/lines.h"
 
 #include "cli/support/memory.h"
 #include "cli/support/order.h"
 
-#include <gelf.h>
+#include <dwarf.h>
 #include <stdlib.h>
+
+struct definition {
+	uint64_t address;
+	Dwarf_Die die;
+};
+
+/* Its functions are listed when one is first asked for. */
+struct xp_unit {
+	Dwarf_Die die;
+	struct definition *definitions;
+	size_t count, capacity;
+	bool listed;
+};
 
 /* Clang writes no .debug_aranges, which libdw's own search by address needs. */
 struct xp_unit_range {
 	uint64_t address;
 	uint64_t end;
-	Dwarf_Die unit;
+	size_t unit;
 };
-
-/* Both kinds of table are sorted by an address that comes first in their items. */
-static const void *last_at_or_below(const void *items, size_t count, size_t size, uint64_t address)
-{
-	size_t low = 0;
-
-	while (low < count) {
-		size_t middle = low + (count - low) / 2;
-
-		if (*(const uint64_t *)((const char *)items + middle * size) <= address)
-			low = middle + 1;
-		else
-			count = middle;
-	}
-	return low ? (const char *)items + (low - 1) * size : NULL;
-}
-
-static int by_address_and_rank(const void *left, const void *right)
-{
-	const struct xp_symbol *a = left, *b = right;
-
-	return XP_RISING(a->address, b->address) ?: XP_RISING(a->rank, b->rank);
-}
-
-void xp_symbols_load(struct xp_symbols *symbols, Elf *elf)
-{
-	Elf_Scn *section = NULL;
-	size_t capacity = 0;
-	GElf_Shdr header;
-	GElf_Ehdr file;
-
-	*symbols = (struct xp_symbols){ 0 };
-	if (!elf || !gelf_getehdr(elf, &file))
-		return;
-	while ((section = elf_nextscn(elf, section)) && gelf_getshdr(section, &header)) {
-		bool is_table = header.sh_type == SHT_SYMTAB || header.sh_type == SHT_DYNSYM;
-		Elf_Data *data = is_table ? elf_getdata(section, NULL) : NULL;
-		GElf_Sym symbol;
-
-		for (int i = 0; data && gelf_getsym(data, i, &symbol); i++) {
-			const char *name = elf_strptr(elf, header.sh_link, symbol.st_name);
-			uint64_t thumb_bit = file.e_machine == EM_ARM;
-
-			if (GELF_ST_TYPE(symbol.st_info) != STT_FUNC ||
-			    symbol.st_shndx == SHN_UNDEF || !name || !*name)
-				continue;
-			XP_RESERVE(symbols->items, capacity, symbols->count + 1);
-			symbols->items[symbols->count++] = (struct xp_symbol){
-				.address = symbol.st_value & ~thumb_bit,
-				.size = symbol.st_size,
-				.name = name,
-				.rank = 2 * (GELF_ST_BIND(symbol.st_info) != STB_LOCAL) +
-					(*name != '_'),
-			};
-		}
-	}
-	if (symbols->count)
-		qsort(symbols->items, symbols->count, sizeof(*symbols->items), by_address_and_rank);
-}
-
-const struct xp_symbol *xp_symbols_find(const struct xp_symbols *symbols, uint64_t address)
-{
-	const struct xp_symbol *symbol =
-		last_at_or_below(symbols->items, symbols->count, sizeof(*symbol), address);
-
-	if (symbol && (address == symbol->address || address - symbol->address < symbol->size))
-		return symbol;
-	return NULL;
-}
-
-void xp_symbols_free(struct xp_symbols *symbols)
-{
-	free(symbols->items);
-}
-
-static int by_address(const void *left, const void *right)
-{
-	const struct xp_unit_range *a = left, *b = right;
-
-	return XP_RISING(a->address, b->address);
-}
 
 void xp_lines_load(struct xp_lines *lines, Elf *elf)
 {
 	Dwarf_CU *unit = NULL;
-	size_t capacity = 0;
+	size_t capacity = 0, unit_capacity = 0;
 	Dwarf_Die die;
 
 	*lines =
@@ -112,11 +44,14 @@ void xp_lines_load(struct xp_lines *lines, Elf *elf)
 			if (!low)
 				continue;
 			XP_RESERVE(lines->ranges, capacity, lines->count + 1);
-			lines->ranges[lines->count++] = (struct xp_unit_range){ low, end, die };
+			lines->ranges[lines->count++] =
+				(struct xp_unit_range){ low, end, lines->unit_count };
 		}
+		XP_RESERVE(lines->units, unit_capacity, lines->unit_count + 1);
+		lines->units[lines->unit_count++] = (struct xp_unit){ .die = die };
 	}
 	if (lines->count)
-		qsort(lines->ranges, lines->count, sizeof(*lines->ranges), by_address);
+		qsort(lines->ranges, lines->count, sizeof(*lines->ranges), xp_by_address);
 }
 
 struct row {
@@ -136,20 +71,23 @@ static struct row row_at(Dwarf_Lines *table, size_t index)
 	return row;
 }
 
-const char *xp_lines_find(const struct xp_lines *lines, uint64_t address, uint32_t *line)
+static struct xp_unit *unit_at(const struct xp_lines *lines, uint64_t address)
 {
 	const struct xp_unit_range *range =
-		last_at_or_below(lines->ranges, lines->count, sizeof(*range), address);
+		xp_last_at_or_below(lines->ranges, lines->count, sizeof(*range), address);
+
+	return range && address < range->end ? &lines->units[range->unit] : NULL;
+}
+
+struct xp_source_line xp_lines_find_code(const struct xp_lines *lines, uint64_t address)
+{
+	struct xp_unit *unit = unit_at(lines, address);
 	struct row best = { 0 };
 	size_t low = 0, count;
 	Dwarf_Lines *table;
-	Dwarf_Die unit;
 
-	if (!range || address >= range->end)
-		return NULL;
-	unit = range->unit;
-	if (dwarf_getsrclines(&unit, &table, &count))
-		return NULL;
+	if (!unit || dwarf_getsrclines(&unit->die, &table, &count))
+		return (struct xp_source_line){ 0 };
 	while (low < count) {
 		size_t middle = low + (count - low) / 2;
 
@@ -167,12 +105,67 @@ const char *xp_lines_find(const struct xp_lines *lines, uint64_t address, uint32
 		if (row.line)
 			best = row;
 	}
-	*line = (uint32_t)best.line;
-	return best.line ? dwarf_linesrc(best.handle, NULL, NULL) : NULL;
+	return (struct xp_source_line){ best.line ? dwarf_linesrc(best.handle, NULL, NULL) : NULL,
+					(uint32_t)best.line };
+}
+
+static int add_definition(Dwarf_Die *die, void *context)
+{
+	struct xp_unit *unit = context;
+	Dwarf_Addr address;
+
+	if (!dwarf_entrypc(die, &address)) {
+		XP_RESERVE(unit->definitions, unit->capacity, unit->count + 1);
+		unit->definitions[unit->count++] = (struct definition){ address, *die };
+	}
+	return DWARF_CB_OK;
+}
+
+/* dwarf_decl_file() takes file 0 for none, but in DWARF 5 that is the unit's own. */
+static const char *file_of(Dwarf_Die *die)
+{
+	Dwarf_Attribute attribute;
+	Dwarf_Files *files;
+	Dwarf_Half version;
+	Dwarf_Word index;
+	Dwarf_Die unit;
+
+	if (dwarf_formudata(dwarf_attr_integrate(die, DW_AT_decl_file, &attribute), &index) ||
+	    !dwarf_cu_die(attribute.cu, &unit, &version, NULL, NULL, NULL, NULL, NULL) ||
+	    (!index && version < 5) || dwarf_getsrcfiles(&unit, &files, NULL))
+		return NULL;
+	return dwarf_filesrc(files, index, NULL, NULL);
+}
+
+struct xp_source_line xp_lines_find_function(const struct xp_lines *lines, uint64_t address)
+{
+	struct xp_unit *unit = unit_at(lines, address);
+	const struct definition *found;
+	Dwarf_Die die;
+	int line;
+
+	if (!unit)
+		return (struct xp_source_line){ 0 };
+	if (!unit->listed) {
+		unit->listed = true;
+		dwarf_getfuncs(&unit->die, add_definition, unit, 0);
+		if (unit->count)
+			qsort(unit->definitions, unit->count, sizeof(*found), xp_by_address);
+	}
+	found = xp_last_at_or_below(unit->definitions, unit->count, sizeof(*found), address);
+	if (!found || found->address != address)
+		return xp_lines_find_code(lines, address);
+	die = found->die;
+	if (dwarf_decl_line(&die, &line) || !file_of(&die))
+		return xp_lines_find_code(lines, address);
+	return (struct xp_source_line){ file_of(&die), (uint32_t)line };
 }
 
 void xp_lines_free(struct xp_lines *lines)
 {
+	for (size_t i = 0; i < lines->unit_count; i++)
+		free(lines->units[i].definitions);
+	free(lines->units);
 	free(lines->ranges);
 	dwarf_end(lines->dwarf);
 }

@@ -167,16 +167,14 @@ const char *xp_function_module(const struct xp_input *input, uint32_t function)
 						   : "";
 }
 
-static struct xp_source_line find_source(struct xp_names *names, uint32_t module, uint64_t address)
+static const struct xp_lines *lines_of(struct xp_names *names, uint32_t module)
 {
 	struct module_names *known = module_names(names, module);
-	struct xp_source_line source = { 0 };
 
 	if (!known->lines_loaded)
 		xp_lines_load(&known->lines, known->files.lines);
 	known->lines_loaded = true;
-	source.file = xp_lines_find(&known->lines, address, &source.line);
-	return source;
+	return &known->lines;
 }
 
 struct xp_source_line xp_function_source(struct xp_input *input, uint32_t function)
@@ -185,7 +183,7 @@ struct xp_source_line xp_function_source(struct xp_input *input, uint32_t functi
 
 	if (!about->address)
 		return (struct xp_source_line){ 0 };
-	return find_source(input->names, about->module, about->address);
+	return xp_lines_find_function(lines_of(input->names, about->module), about->address);
 }
 
 void xp_function_explain_no_source(struct xp_input *input, uint32_t function)
@@ -237,7 +235,7 @@ char *xp_native_frame_name(struct xp_input *input, const struct xp_native_frame 
 		return text;
 	}
 	name = readable(input->names, symbol->name, false);
-	source = find_source(input->names, frame->module, call);
+	source = xp_lines_find_code(lines_of(input->names, frame->module), call);
 	if (source.file)
 		text = xp_formatted("%s+0x%" PRIx64 " (%s, %s:%u)", name,
 				    frame->address - symbol->address, basename(module->path),

@@ -3,6 +3,7 @@
 #define XP_CLI_INPUT_NAMES_H
 
 #include "cli/input/input.h"
+#include "cli/input/lines.h"
 
 /* Demangled, with parameters. Never empty: a function without a symbol is "app+0x1234". */
 const char *xp_function_name(struct xp_input *input, uint32_t function);
@@ -16,11 +17,7 @@ const char *xp_function_symbol(struct xp_input *input, uint32_t function);
 /* The file name, without its directory, of the function's module. */
 const char *xp_function_module(const struct xp_input *input, uint32_t function);
 
-struct xp_source_line {
-	const char *file; /* NULL if unknown */
-	uint32_t line;
-};
-
+/* Where it is defined. */
 struct xp_source_line xp_function_source(struct xp_input *input, uint32_t function);
 /* For a user who asked for sources: say, once for each module, why it has none. */
 void xp_function_explain_no_source(struct xp_input *input, uint32_t function);

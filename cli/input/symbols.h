@@ -1,9 +1,8 @@
-/* From a link-time address to a function and a line. The ELF file must stay open meanwhile. */
+/* From a link-time address to a function. The ELF file must stay open meanwhile. */
 #ifndef XP_CLI_INPUT_SYMBOLS_H
 #define XP_CLI_INPUT_SYMBOLS_H
 
-#include <elfutils/libdw.h>
-#include <stdbool.h>
+#include <libelf.h>
 #include <stdint.h>
 
 struct xp_symbol {
@@ -23,17 +22,5 @@ void xp_symbols_load(struct xp_symbols *symbols, Elf *elf);
 /* Return: the function that holds @address, or NULL. */
 const struct xp_symbol *xp_symbols_find(const struct xp_symbols *symbols, uint64_t address);
 void xp_symbols_free(struct xp_symbols *symbols);
-
-struct xp_lines {
-	Dwarf *dwarf;
-	struct xp_unit_range *ranges;
-	size_t count;
-};
-
-/* @elf may be NULL. */
-void xp_lines_load(struct xp_lines *lines, Elf *elf);
-/* Return: the source file, with its line in @line; or NULL. */
-const char *xp_lines_find(const struct xp_lines *lines, uint64_t address, uint32_t *line);
-void xp_lines_free(struct xp_lines *lines);
 
 #endif

@@ -53,7 +53,16 @@ def test_source_lines(xp):
     assert len(rows) == 8
     for row in rows:
         assert row["file"].endswith("slow_server.c")
-        assert f"{row['function']}(" in "".join(lines[row["line"] - 3 : row["line"]])
+        assert f"{row['function']}(" in lines[row["line"] - 1]
+
+
+@pytest.mark.parametrize("debug", ["-gdwarf-4", "-gdwarf-5"])
+def test_a_function_that_begins_with_inlined_code_has_its_own_line(xp, debug):
+    lines = find_source("inlined_start.cpp").read_text().splitlines()
+    trace = xp.trace(xp.compile("inlined_start.cpp", debug)).file
+    (row,) = xp.json("report", "--lines", "--filter", "counter::add", trace)
+    assert row["file"].endswith("inlined_start.cpp")
+    assert "counter::add()" in lines[row["line"] - 1]
 
 
 def test_names_come_from_the_trace_itself(xp):

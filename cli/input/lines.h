@@ -1,0 +1,31 @@
+/* From a link-time address to a place in the source. The ELF file must stay open meanwhile. */
+#ifndef XP_CLI_INPUT_LINES_H
+#define XP_CLI_INPUT_LINES_H
+
+#include <elfutils/libdw.h>
+#include <stdint.h>
+
+struct xp_source_line {
+	const char *file; /* NULL if unknown */
+	uint32_t line;
+};
+
+struct xp_lines {
+	Dwarf *dwarf;
+	struct xp_unit *units;
+	size_t unit_count;
+	struct xp_unit_range *ranges;
+	size_t count;
+};
+
+/* @elf may be NULL. */
+void xp_lines_load(struct xp_lines *lines, Elf *elf);
+void xp_lines_free(struct xp_lines *lines);
+
+/* Where the code at @address comes from, which may be an inlined function. */
+struct xp_source_line xp_lines_find_code(const struct xp_lines *lines, uint64_t address);
+
+/* Where the function that begins at @address is defined; if that is not known, as above. */
+struct xp_source_line xp_lines_find_function(const struct xp_lines *lines, uint64_t address);
+
+#endif

@@ -1,0 +1,66 @@
+#include "cli/input/symbols.h"
+
+#include "cli/support/memory.h"
+#include "cli/support/order.h"
+
+#include <gelf.h>
+#include <stdbool.h>
+#include <stdlib.h>
+
+static int by_address_and_rank(const void *left, const void *right)
+{
+	const struct xp_symbol *a = left, *b = right;
+
+	return XP_RISING(a->address, b->address) ?: XP_RISING(a->rank, b->rank);
+}
+
+void xp_symbols_load(struct xp_symbols *symbols, Elf *elf)
+{
+	Elf_Scn *section = NULL;
+	size_t capacity = 0;
+	GElf_Shdr header;
+	GElf_Ehdr file;
+
+	*symbols = (struct xp_symbols){ 0 };
+	if (!elf || !gelf_getehdr(elf, &file))
+		return;
+	while ((section = elf_nextscn(elf, section)) && gelf_getshdr(section, &header)) {
+		bool is_table = header.sh_type == SHT_SYMTAB || header.sh_type == SHT_DYNSYM;
+		Elf_Data *data = is_table ? elf_getdata(section, NULL) : NULL;
+		GElf_Sym symbol;
+
+		for (int i = 0; data && gelf_getsym(data, i, &symbol); i++) {
+			const char *name = elf_strptr(elf, header.sh_link, symbol.st_name);
+			uint64_t thumb_bit = file.e_machine == EM_ARM;
+
+			if (GELF_ST_TYPE(symbol.st_info) != STT_FUNC ||
+			    symbol.st_shndx == SHN_UNDEF || !name || !*name)
+				continue;
+			XP_RESERVE(symbols->items, capacity, symbols->count + 1);
+			symbols->items[symbols->count++] = (struct xp_symbol){
+				.address = symbol.st_value & ~thumb_bit,
+				.size = symbol.st_size,
+				.name = name,
+				.rank = 2 * (GELF_ST_BIND(symbol.st_info) != STB_LOCAL) +
+					(*name != '_'),
+			};
+		}
+	}
+	if (symbols->count)
+		qsort(symbols->items, symbols->count, sizeof(*symbols->items), by_address_and_rank);
+}
+
+const struct xp_symbol *xp_symbols_find(const struct xp_symbols *symbols, uint64_t address)
+{
+	const struct xp_symbol *symbol =
+		xp_last_at_or_below(symbols->items, symbols->count, sizeof(*symbol), address);
+
+	if (symbol && (address == symbol->address || address - symbol->address < symbol->size))
+		return symbol;
+	return NULL;
+}
+
+void xp_symbols_free(struct xp_symbols *symbols)
+{
+	free(symbols->items);
+}
