@@ -52,6 +52,21 @@ uint32_t xp_llvm_find_id(struct xp_llvm_thread *thread, uint32_t function)
 	return thread->first_llvm_id + (function - thread->first_id);
 }
 
+void xp_llvm_report_moved_fibre(void)
+{
+	static atomic_flag said = ATOMIC_FLAG_INIT;
+
+	/* In these cases the call may just be older than the log. */
+	if (xp_session_options()->follows_api || xp_session_began_mid_run() ||
+	    xp_process_is_forked())
+		return;
+	if (!atomic_flag_test_and_set(&said))
+		xp_say("a fibre has moved between threads, and xray_mode follows each thread "
+		       "alone: "
+		       "its counts, callers and times are wrong. Record without xray_mode, and use "
+		       "xray-trace convert");
+}
+
 static struct xp_llvm_thread *make_state(void)
 {
 	struct xp_llvm_thread *state = xp_pages_alloc(xp_llvm_settings.state_size);

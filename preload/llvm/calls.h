@@ -93,6 +93,9 @@ static inline enum xp_llvm_kind xp_llvm_kind_of(uint64_t word)
 	return xp_word_kind(word) - 1;
 }
 
+/* For an inherited call on a fibre: say, once, that the fibre came from another thread. */
+void xp_llvm_report_moved_fibre(void);
+
 uint32_t xp_llvm_find_id(struct xp_llvm_thread *thread, uint32_t function);
 
 /* Return: the packed id; 0 if the format has no room for it. */
@@ -175,6 +178,8 @@ static inline __attribute__((always_inline)) void xp_llvm_log_call(struct xp_llv
 								   const struct xp_call *call,
 								   xp_llvm_put *put)
 {
+	if (call->flags & XP_CALL_INHERITED && track->fibre)
+		xp_llvm_report_moved_fibre();
 	if (!(call->user & XP_LLVM_JUDGED) && !(call->flags & XP_CALL_INHERITED) &&
 	    !xp_llvm_is_brief(call))
 		xp_llvm_log_entries(thread, track, put);

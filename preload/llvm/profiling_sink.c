@@ -92,6 +92,8 @@ static void enter(void *context, const struct xp_track *track, struct xp_call *c
 	uint32_t id = xp_llvm_id(&thread->common, call->function);
 
 	call->user = track->depth > 1 ? call[-1].user & ~COUNTS : 0;
+	if (call->flags & XP_CALL_INHERITED && track->fibre)
+		xp_llvm_report_moved_fibre();
 	if (call->user & LEFT_OUT || !id)
 		return;
 

@@ -51,6 +51,14 @@ def test_llvm_xray_takes_threads_exceptions_and_fibres(xp, mode):
     assert "event" not in xp.tool("dump", "--filter", "worker", log, "-m", program).stdout
 
 
+@pytest.mark.parametrize("mode", MODES)
+def test_a_fibre_that_changes_threads_is_pointed_out(xp, mode):
+    program, result, (log,) = record(xp, mode, "moving")
+    assert re.fullmatch(r".*a fibre has moved between threads.*\n", result.stderr)
+    if mode in LOGS:
+        assert counts(llvm_xray(xp, "account", "-f=csv", "-m", program, log))["resume"] == 3
+
+
 def test_duktape_has_the_same_calls_in_every_mode(xp):
     """Tail calls and longjmp, in runs of every shape."""
     engine = xp.duktape()

@@ -128,7 +128,7 @@ TRACED void resume(int other)
 	BARRIER();
 }
 
-TRACED void switching()
+UNTRACED static void make_fibres()
 {
 	static char stacks[2][1 << 18];
 
@@ -138,8 +138,31 @@ TRACED void switching()
 		fibres[i].uc_link = &home;
 		makecontext(&fibres[i], reinterpret_cast<void (*)()>(fibre), 1, i);
 	}
+}
+
+TRACED void switching()
+{
+	make_fibres();
 	for (int i = 0; i < 22; i++)
 		resume(i % 2);
+	BARRIER();
+}
+
+TRACED void *borrower(void *)
+{
+	resume(0);
+	return nullptr;
+}
+
+TRACED void moving()
+{
+	pthread_t thread;
+
+	make_fibres();
+	resume(0);
+	pthread_create(&thread, nullptr, borrower, nullptr);
+	pthread_join(thread, nullptr);
+	resume(0);
 	BARRIER();
 }
 
@@ -215,6 +238,7 @@ extern "C" UNTRACED void play(const char *scenario)
 		{ "threads", threads },
 		{ "exceptions", exceptions },
 		{ "switching", switching },
+		{ "moving", moving },
 		{ "forking", forking },
 		{ "both_return", both_return },
 		{ "brief_then_long", brief_then_long },
