@@ -26,7 +26,6 @@ lacks_sysroot() {
 # Uses what the native tests leave idle. A failure shows when test_preset builds again.
 build_ahead() {
 	trap exit INT # which a job in the background would ignore
-	renice -n 19 -p $BASHPID
 	for preset in "${presets[@]}"; do
 		[ "$preset" = native ] || lacks_sysroot "$preset" || build "$preset" || true
 	done
