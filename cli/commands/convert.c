@@ -1,5 +1,6 @@
 #include "cli/commands/commands.h"
 #include "cli/export/export.h"
+#include "cli/input/llvm_files.h"
 #include "cli/llvm/export.h"
 #include "cli/support/terminal.h"
 
@@ -72,7 +73,9 @@ static int convert(struct xp_input *input, const struct format *format)
 
 static int run(int count, char **operands)
 {
-	bool like_llvm = xp_flag_given("output-format");
+	/* With no format, llvm-xray writes its first one. */
+	bool like_llvm = xp_flag_given("output-format") ||
+			 (!xp_flag_given("to") && count && xp_llvm_files_are_all(count, operands));
 	struct xp_input input;
 	char *text;
 	int status;

@@ -156,6 +156,11 @@ def test_fdr_dump_verify(xp):
     assert ours == theirs
 
 
+def test_convert_makes_a_raw_log_of_an_llvm_file_unless_told(xp, real):
+    unnamed, raw = (xp.tool("convert", real.fdr, *f, text=False).stdout for f in ([], ["-f=raw"]))
+    assert unnamed == raw
+
+
 def test_convert_with_llvm_flags(xp, real):
     for flags in (["-f=yaml"], ["--output-format", "yaml", "-y", "-m", real.program]):
         ours, theirs = both(xp, "convert", real.fdr, *flags)
