@@ -3,7 +3,7 @@
  * versions. So the newest libLLVM on this machine is asked, as the newest llvm-xray would ask it.
  * Without one, libiberty's spelling is used, with LLVM's for nested template brackets.
  */
-#include "cli/binary/symbols.h"
+#include "cli/binary/llvm_symbols.h"
 #include "cli/support/demangle.h"
 
 #include <dlfcn.h>

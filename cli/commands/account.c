@@ -220,10 +220,10 @@ static bool print_account(struct xp_input *input, FILE *out)
 	const struct xp_visitor visitor = { .leave = leave, .context = &account };
 	bool done;
 
-	if (recursive_only && xp_llvm_only_profiles(input))
+	if (recursive_only && xp_input_is_all_profiles(input))
 		return xp_input_require_events(input, "--recursive-calls-only");
-	done = xp_llvm_only_profiles(input) ? add_profiles(&account, input)
-					    : xp_llvm_replay(input, &visitor);
+	done = xp_input_is_all_profiles(input) ? add_profiles(&account, input)
+					       : xp_llvm_replay(input, &visitor);
 	if (done) {
 		xp_figures_finish(&account.figures, input->trace->function_count);
 

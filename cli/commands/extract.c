@@ -1,4 +1,4 @@
-#include "cli/binary/symbols.h"
+#include "cli/binary/llvm_symbols.h"
 #include "cli/commands/commands.h"
 #include "cli/support/message.h"
 #include "cli/support/output.h"

@@ -3,16 +3,14 @@
 #include "cli/analysis/stats.h"
 #include "cli/commands/commands.h"
 #include "cli/input/debug_file.h"
-#include "cli/input/diagnosis.h"
+#include "cli/input/gaps.h"
 #include "cli/input/selection.h"
 #include "cli/print/words.h"
-#include "cli/support/escape.h"
 #include "cli/support/human.h"
 #include "cli/support/memory.h"
-#include "cli/support/table.h"
+#include "cli/support/sheet.h"
 
 #include <elf.h>
-#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 #include <time.h>
@@ -25,59 +23,6 @@ static const char *const modes[] = { "stream", "ring", "profile" };
 static const char *const endings[] = { "none", "exit", "exec", "stopped", "snapshot" };
 
 static bool list_all;
-
-/* Prints named values as lines, as members of a JSON object, or as one of CSV's two rows. */
-struct sheet {
-	enum xp_table_format format;
-	bool keys_only;
-	bool begun;
-};
-
-/* Return: whether the value is to follow. @label NULL keeps the field out of text. */
-static bool begin_field(struct sheet *sheet, const char *key, const char *label)
-{
-	if (sheet->format == XP_FORMAT_TEXT) {
-		if (label)
-			printf("%s%-18s", sheet->begun ? "\n" : "", label);
-		sheet->begun |= !!label;
-		return label;
-	}
-	if (sheet->format == XP_FORMAT_JSON)
-		printf("%s\n\"%s\": ", sheet->begun ? "," : "{", key);
-	else
-		printf("%s%s", sheet->begun ? "," : "", sheet->keys_only ? key : "");
-	sheet->begun = true;
-	return !sheet->keys_only;
-}
-
-static void put_number(struct sheet *sheet, const char *key, const char *label, uint64_t number,
-		       struct xp_human (*for_people)(uint64_t))
-{
-	if (!begin_field(sheet, key, label))
-		return;
-	if (sheet->format == XP_FORMAT_TEXT)
-		fputs(for_people(number).text, stdout);
-	else
-		printf("%" PRIu64, number);
-}
-
-/* Text shows it only if it is not 0. */
-static void put_oddity(struct sheet *sheet, const char *key, const char *label, uint64_t number)
-{
-	put_number(sheet, key, number ? label : NULL, number, xp_human_count);
-}
-
-static void put_string(struct sheet *sheet, const char *key, const char *label, const char *text)
-{
-	static void (*const put[])(FILE *, const char *) = { xp_put_text, xp_put_csv, xp_put_json };
-
-	if (!begin_field(sheet, key, text && *text ? label : NULL))
-		return;
-	if (text)
-		put[sheet->format](stdout, text);
-	else if (sheet->format == XP_FORMAT_JSON)
-		fputs("null", stdout);
-}
 
 static const char *machine_name(uint16_t machine)
 {
@@ -105,7 +50,7 @@ static char *command_of(const struct xp_process *process)
 	return command;
 }
 
-static void put_origin(struct sheet *sheet, const struct xp_trace *trace)
+static void put_origin(struct xp_sheet *sheet, const struct xp_trace *trace)
 {
 	const struct xp_file_header *header = &trace->files[0].header;
 	char *command = trace->process_count ? command_of(trace->processes) : NULL;
@@ -115,18 +60,18 @@ static void put_origin(struct sheet *sheet, const struct xp_trace *trace)
 
 	if (seconds && gmtime_r(&seconds, &utc))
 		strftime(started, sizeof(started), "%Y-%m-%dT%H:%M:%SZ", &utc);
-	put_string(sheet, "command", "command", command);
-	put_string(sheet, "options", "options", command ? trace->processes->options : NULL);
-	put_string(sheet, "started", "started", *started ? started : NULL);
-	put_string(sheet, "machine", "machine", machine_name(header->machine));
-	put_string(sheet, "mode", "mode", WORD_OF(modes, header->mode));
-	put_string(sheet, "clock", "clock", WORD_OF(clocks, header->clock));
-	put_number(sheet, "min_duration_ns", header->min_duration_ns ? "min_duration" : NULL,
-		   header->min_duration_ns, xp_human_time);
+	xp_sheet_string(sheet, "command", "command", command);
+	xp_sheet_string(sheet, "options", "options", command ? trace->processes->options : NULL);
+	xp_sheet_string(sheet, "started", "started", *started ? started : NULL);
+	xp_sheet_string(sheet, "machine", "machine", machine_name(header->machine));
+	xp_sheet_string(sheet, "mode", "mode", WORD_OF(modes, header->mode));
+	xp_sheet_string(sheet, "clock", "clock", WORD_OF(clocks, header->clock));
+	xp_sheet_number(sheet, "min_duration_ns", header->min_duration_ns ? "min_duration" : NULL,
+			header->min_duration_ns, xp_human_time);
 	free(command);
 }
 
-static void put_health(struct sheet *sheet, const struct xp_trace *trace)
+static void put_health(struct xp_sheet *sheet, const struct xp_trace *trace)
 {
 	bool complete = true, text = sheet->format == XP_FORMAT_TEXT;
 	uint64_t snapshots = 0, skipped = 0, muted = 0;
@@ -144,17 +89,20 @@ static void put_health(struct sheet *sheet, const struct xp_trace *trace)
 	for (uint32_t i = 0; i < trace->function_count; i++)
 		muted += !!trace->functions[i].muted_ns;
 	words = xp_fault_words(fault);
-	put_oddity(sheet, "muted_functions", "muted functions", muted);
-	put_oddity(sheet, "snapshots", "snapshots", snapshots);
-	put_oddity(sheet, "snapshots_skipped", "skipped snapshots", skipped);
-	put_oddity(sheet, "unmatched_exits", "unmatched exits", trace->unmatched_exits);
-	put_number(sheet, "lost_events", "lost events", trace->lost_events, xp_human_count);
-	put_string(sheet, "fault", "stopped early", !fault ? NULL : text ? words.cause : words.key);
-	if (begin_field(sheet, "complete", "complete"))
+	xp_sheet_oddity(sheet, "muted_functions", "muted functions", muted);
+	xp_sheet_oddity(sheet, "snapshots", "snapshots", snapshots);
+	xp_sheet_oddity(sheet, "snapshots_skipped", "skipped snapshots", skipped);
+	xp_sheet_oddity(sheet, "unmatched_exits", "unmatched exits", trace->unmatched_exits);
+	xp_sheet_number(sheet, "lost_events", "lost events", trace->lost_events, xp_human_count);
+	xp_sheet_string(sheet, "fault", "stopped early",
+			!fault ? NULL
+			: text ? words.cause
+			       : words.key);
+	if (xp_sheet_field(sheet, "complete", "complete"))
 		fputs(text ? (complete ? "yes" : "no") : (complete ? "true" : "false"), stdout);
 }
 
-static void put_figures(struct sheet *sheet, const struct xp_input *input,
+static void put_figures(struct xp_sheet *sheet, const struct xp_input *input,
 			const struct xp_stats *stats)
 {
 	const struct xp_trace *trace = input->trace;
@@ -168,23 +116,24 @@ static void put_figures(struct sheet *sheet, const struct xp_input *input,
 		inherited += stats->rows[i].inherited;
 	}
 	put_origin(sheet, trace);
-	put_number(sheet, "duration_ns", "duration", xp_since_start(trace, trace->end_ns),
-		   xp_human_time);
-	put_number(sheet, "processes", "processes", trace->process_count, xp_human_count);
-	put_number(sheet, "threads", "threads", overhead.threads, xp_human_count);
-	put_number(sheet, "functions", "functions", trace->function_count, xp_human_count);
-	put_number(sheet, "functions_called", "functions called", stats->count, xp_human_count);
-	put_number(sheet, "events", "events", trace->events, xp_human_count);
-	put_number(sheet, "calls", "calls", stats->calls, xp_human_count);
-	put_oddity(sheet, "open_calls", "open calls", open);
-	put_oddity(sheet, "unwound_calls", "unwound calls", unwound);
-	put_oddity(sheet, "inherited_calls", "inherited calls", inherited);
-	if (begin_field(sheet, "event_cost_ns", cost_ns > 0 ? "cost of an event" : NULL))
+	xp_sheet_number(sheet, "duration_ns", "duration", xp_since_start(trace, trace->end_ns),
+			xp_human_time);
+	xp_sheet_number(sheet, "processes", "processes", trace->process_count, xp_human_count);
+	xp_sheet_number(sheet, "threads", "threads", overhead.threads, xp_human_count);
+	xp_sheet_number(sheet, "functions", "functions", trace->function_count, xp_human_count);
+	xp_sheet_number(sheet, "functions_called", "functions called", stats->count,
+			xp_human_count);
+	xp_sheet_number(sheet, "events", "events", trace->events, xp_human_count);
+	xp_sheet_number(sheet, "calls", "calls", stats->calls, xp_human_count);
+	xp_sheet_oddity(sheet, "open_calls", "open calls", open);
+	xp_sheet_oddity(sheet, "unwound_calls", "unwound calls", unwound);
+	xp_sheet_oddity(sheet, "inherited_calls", "inherited calls", inherited);
+	if (xp_sheet_field(sheet, "event_cost_ns", cost_ns > 0 ? "cost of an event" : NULL))
 		printf(sheet->format == XP_FORMAT_TEXT ? "%.1f ns" : "%.3f", cost_ns);
-	put_number(sheet, "overhead_ns", cost_ns > 0 ? "tracer overhead" : NULL,
-		   overhead.events_ns + overhead.pause_ns, xp_human_time);
-	put_number(sheet, "pause_ns", overhead.pause_ns ? "of that, pauses" : NULL,
-		   overhead.pause_ns, xp_human_time);
+	xp_sheet_number(sheet, "overhead_ns", cost_ns > 0 ? "tracer overhead" : NULL,
+			overhead.events_ns + overhead.pause_ns, xp_human_time);
+	xp_sheet_number(sheet, "pause_ns", overhead.pause_ns ? "of that, pauses" : NULL,
+			overhead.pause_ns, xp_human_time);
 	put_health(sheet, trace);
 }
 
@@ -250,7 +199,7 @@ struct list {
 	struct xp_column columns[8];
 };
 
-static void put_list(struct sheet *sheet, const struct xp_input *input, const struct list *list)
+static void put_list(struct xp_sheet *sheet, const struct xp_input *input, const struct list *list)
 {
 	bool text = sheet->format == XP_FORMAT_TEXT;
 	uint32_t index = 0, rows = 0;
@@ -261,7 +210,7 @@ static void put_list(struct sheet *sheet, const struct xp_input *input, const st
 		columns++;
 	if (text && list->count)
 		putchar('\n');
-	begin_field(sheet, list->key, NULL);
+	xp_sheet_field(sheet, list->key, NULL);
 	table = xp_table_begin(stdout, sheet->format, list->columns, columns);
 	for (; index < list->count && (!text || list_all || rows < LISTED_MAX); index++)
 		rows += list->add(table, input, index);
@@ -271,7 +220,7 @@ static void put_list(struct sheet *sheet, const struct xp_input *input, const st
 		       xp_human_count(list->count - index).text);
 }
 
-static void put_lists(struct sheet *sheet, const struct xp_input *input)
+static void put_lists(struct xp_sheet *sheet, const struct xp_input *input)
 {
 	const struct xp_trace *trace = input->trace;
 	const struct list lists[] = {
@@ -316,10 +265,10 @@ static void put_lists(struct sheet *sheet, const struct xp_input *input)
 
 static void print_info(const struct xp_input *input, const struct xp_stats *stats)
 {
-	struct sheet sheet = { .format = xp_format_chosen };
+	struct xp_sheet sheet = { .format = xp_format_chosen };
 
 	if (sheet.format == XP_FORMAT_CSV) {
-		put_figures(&(struct sheet){ .format = XP_FORMAT_CSV, .keys_only = true }, input,
+		put_figures(&(struct xp_sheet){ .format = XP_FORMAT_CSV, .keys_only = true }, input,
 			    stats);
 		putchar('\n');
 	}

@@ -1,6 +1,6 @@
 #include "cli/input/input.h"
 
-#include "cli/input/diagnosis.h"
+#include "cli/input/gaps.h"
 #include "cli/input/llvm_files.h"
 #include "cli/input/names.h"
 #include "cli/input/sieve.h"
@@ -243,20 +243,31 @@ bool xp_input_replay(struct xp_input *input, const struct xp_replay_options *opt
 	return true;
 }
 
-bool xp_input_require_events(const struct xp_input *input, const char *what)
+static uint32_t count_profiles(const struct xp_trace *trace)
 {
-	const struct xp_trace *trace = input->trace;
 	uint32_t profiles = 0;
 
 	for (uint32_t i = 0; i < trace->file_count; i++)
 		profiles += trace->files[i].header.mode == XP_MODE_PROFILE;
-	if (profiles == trace->file_count) {
+	return profiles;
+}
+
+bool xp_input_is_all_profiles(const struct xp_input *input)
+{
+	return count_profiles(input->trace) == input->trace->file_count;
+}
+
+bool xp_input_require_events(const struct xp_input *input, const char *what)
+{
+	const struct xp_trace *trace = input->trace;
+
+	if (xp_input_is_all_profiles(input)) {
 		xp_fail("%s needs single calls, but %s was recorded with mode=profile and holds "
 			"only totals. Use report or tree, or record with mode=stream or mode=ring",
 			what, trace->files[0].path);
 		return false;
 	}
-	if (profiles)
+	if (count_profiles(trace))
 		xp_warn("%s needs single calls, and leaves out the mode=profile traces", what);
 	return true;
 }

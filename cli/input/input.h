@@ -62,6 +62,9 @@ static inline double xp_input_ticks_per_second(const struct xp_input *input)
 bool xp_input_replay(struct xp_input *input, const struct xp_replay_options *options,
 		     const struct xp_visitor *visitor);
 
+/* Are there only totals per path, and no single calls? */
+bool xp_input_is_all_profiles(const struct xp_input *input);
+
 /* Return: false, having said that @what needs single calls, if the input holds only profiles. */
 bool xp_input_require_events(const struct xp_input *input, const char *what);
 

@@ -1,6 +1,6 @@
 #include "cli/input/llvm_files.h"
 
-#include "cli/binary/symbols.h"
+#include "cli/binary/llvm_symbols.h"
 #include "cli/support/memory.h"
 #include "cli/support/message.h"
 #include "cli/support/output.h"

@@ -77,7 +77,8 @@ bool xp_call_graph_build(struct xp_call_graph *graph, struct xp_input *input)
 	graph->input = input;
 	graph->vertex_count = 1;
 	graph->vertices = xp_alloc((size_t)input->trace->function_count + 1, sizeof(uint32_t));
-	if (xp_llvm_only_profiles(input) ? !add_profiles(graph) : !xp_llvm_replay(input, &visitor))
+	if (xp_input_is_all_profiles(input) ? !add_profiles(graph)
+					    : !xp_llvm_replay(input, &visitor))
 		return false;
 	xp_figures_finish(&graph->vertex_figures, graph->vertex_count);
 	xp_figures_finish(&graph->edge_figures, graph->edge_count);

@@ -98,7 +98,8 @@ bool xp_stacks_collect(struct xp_stacks *stacks, struct xp_input *input, bool me
 
 	*stacks = (struct xp_stacks){ .input = input, .merges_threads = merge_threads };
 	xp_call_tree_init(&stacks->tree);
-	if (xp_llvm_only_profiles(input) ? !add_profiles(stacks) : !xp_llvm_replay(input, &visitor))
+	if (xp_input_is_all_profiles(input) ? !add_profiles(stacks)
+					    : !xp_llvm_replay(input, &visitor))
 		return false;
 	XP_RESERVE(stacks->figures, stacks->capacity, stacks->tree.count);
 	xp_call_tree_finish(&stacks->tree);

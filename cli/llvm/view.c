@@ -1,6 +1,6 @@
 #include "cli/llvm/view.h"
 
-#include "cli/binary/symbols.h"
+#include "cli/binary/llvm_symbols.h"
 #include "cli/input/names.h"
 #include "cli/support/memory.h"
 #include "cli/support/output.h"
@@ -58,14 +58,6 @@ char *xp_llvm_cut_name(const char *name, size_t limit, size_t length)
 uint32_t xp_llvm_tid(const struct xp_trace *trace, const struct xp_track *track)
 {
 	return track->fibre ? xp_llvm_fibre_tid(track->fibre) : trace->threads[track->thread].tid;
-}
-
-bool xp_llvm_only_profiles(const struct xp_input *input)
-{
-	for (uint32_t i = 0; i < input->trace->file_count; i++)
-		if (input->trace->files[i].header.mode != XP_MODE_PROFILE)
-			return false;
-	return true;
 }
 
 bool xp_llvm_replay(struct xp_input *input, const struct xp_visitor *visitor)

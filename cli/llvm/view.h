@@ -37,9 +37,6 @@ static inline uint64_t xp_llvm_caller(const struct xp_track *track)
 	return track->depth > 1 ? track->calls[track->depth - 2].user : 0;
 }
 
-/* Are there only totals per path, and no single calls? */
-bool xp_llvm_only_profiles(const struct xp_input *input);
-
 /* xp_input_replay(), with a warning if that leaves profiles out. */
 bool xp_llvm_replay(struct xp_input *input, const struct xp_visitor *visitor);
 

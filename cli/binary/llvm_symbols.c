@@ -1,4 +1,4 @@
-#include "cli/binary/symbols.h"
+#include "cli/binary/llvm_symbols.h"
 
 #include "cli/support/memory.h"
 

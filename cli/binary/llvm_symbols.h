@@ -1,6 +1,6 @@
 /* Function names as llvm-xray chooses and spells them. */
-#ifndef XP_CLI_BINARY_SYMBOLS_H
-#define XP_CLI_BINARY_SYMBOLS_H
+#ifndef XP_CLI_BINARY_LLVM_SYMBOLS_H
+#define XP_CLI_BINARY_LLVM_SYMBOLS_H
 
 #include "cli/binary/binary.h"
 

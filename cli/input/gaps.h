@@ -1,6 +1,6 @@
-/* What a trace lacks, in words. diagnosis.c also has xp_input_explain_empty(). */
-#ifndef XP_CLI_INPUT_DIAGNOSIS_H
-#define XP_CLI_INPUT_DIAGNOSIS_H
+/* What makes the figures of a trace wrong or incomplete, in words. */
+#ifndef XP_CLI_INPUT_GAPS_H
+#define XP_CLI_INPUT_GAPS_H
 
 #include "logfmt/trace.h"
 

@@ -1,0 +1,27 @@
+/* Named values as lines, as members of a JSON object, or as one of CSV's two rows, on stdout. */
+#ifndef XP_CLI_SUPPORT_SHEET_H
+#define XP_CLI_SUPPORT_SHEET_H
+
+#include "cli/support/human.h"
+#include "cli/support/table.h"
+
+/* The caller ends the line, or the object. */
+struct xp_sheet {
+	enum xp_table_format format;
+	bool keys_only;
+	bool begun;
+};
+
+/* Return: whether the value is to follow. Here and below, @label NULL keeps it out of text. */
+bool xp_sheet_field(struct xp_sheet *sheet, const char *key, const char *label);
+
+void xp_sheet_number(struct xp_sheet *sheet, const char *key, const char *label, uint64_t number,
+		     struct xp_human (*for_people)(uint64_t));
+
+/* A count that text shows only if it is not 0. */
+void xp_sheet_oddity(struct xp_sheet *sheet, const char *key, const char *label, uint64_t number);
+
+/* @text is NULL if unknown. */
+void xp_sheet_string(struct xp_sheet *sheet, const char *key, const char *label, const char *text);
+
+#endif
