@@ -85,12 +85,16 @@ enum xp_frames_reason {
 	XP_FRAMES_CHECKPOINT = 0,
 	/* Entered before this stream began: in the parent of a fork, or before tracing started. */
 	XP_FRAMES_INHERITED = 1,
+	/* The same on a fibre, which the thread switches to. */
+	XP_FRAMES_OF_FIBRE = 2,
 };
 
 enum xp_stack_role {
 	XP_STACK_FIBRE = 0,
 	/* The thread's alternate signal stack from now on; an empty range means none. */
 	XP_STACK_SIGNAL = 1,
+	/* A fibre that is older than the trace, and may have been seen undeclared. */
+	XP_STACK_OLD_FIBRE = 2,
 };
 
 struct xp_open_frame {

@@ -3,6 +3,7 @@
 #include "patcher/sys.h"
 #include "preload/file/output.h"
 #include "preload/file/trace_path.h"
+#include "preload/host/stacks.h"
 #include "preload/llvm/modes.h"
 #include "preload/modes/budget.h"
 #include "preload/modes/modes.h"
@@ -69,6 +70,7 @@ bool xp_session_ready(void)
 	if (running && session.open_epoch != xp_process_epoch()) {
 		sink = session.chosen->open(session.options) ? &no_sink : session.chosen;
 		xp_budget_open(session.options);
+		xp_stacks_forget();
 		session.modules_announced = 0;
 		session.module_refused = false;
 		session.open_epoch = xp_process_epoch();

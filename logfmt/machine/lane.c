@@ -190,6 +190,7 @@ static void replay_record(struct xp_lane *lane, struct xp_event *event)
 static void replay_frames(struct xp_lane *lane, const uint64_t *note, uint64_t ns)
 {
 	bool checkpoint = xp_note_value(*note) == XP_FRAMES_CHECKPOINT;
+	bool of_fibre = xp_note_value(*note) == XP_FRAMES_OF_FIBRE;
 	const struct xp_open_frame *frame = (const struct xp_open_frame *)(note + 3);
 	const struct xp_track *track = &lane->own->track;
 	uint32_t depth = 0;
@@ -197,7 +198,8 @@ static void replay_frames(struct xp_lane *lane, const uint64_t *note, uint64_t n
 	if (checkpoint && lane->has_history)
 		return;
 	lane->has_history = true;
-	xp_switch_home(lane, ns);
+	if (!of_fibre)
+		xp_switch_home(lane, ns);
 	for (size_t left = (xp_note_words(*note) - 2) / FRAME_WORDS; left; left--, frame++) {
 		uint32_t function = xp_space_function(lane->space, frame->function_id);
 		uint64_t entry_ns =
@@ -206,6 +208,14 @@ static void replay_frames(struct xp_lane *lane, const uint64_t *note, uint64_t n
 		if (function == XP_NONE || lane->machine->error ||
 		    xp_lane_misses(lane, function, ns, XP_MISSING_EXIT))
 			continue;
+		if (of_fibre) {
+			struct xp_event event = { note, note, frame->stack, ns, XP_NONE };
+
+			if (frame->stack == UINT64_MAX || !xp_switch_to_event(lane, &event))
+				continue;
+			depth = track == xp_lane_track(lane) && depth <= track->depth ? depth : 0;
+			track = xp_lane_track(lane);
+		}
 		while (depth < track->depth && track->calls[depth].stack > frame->stack)
 			depth++;
 		if (depth < track->depth && track->calls[depth].stack == frame->stack &&
@@ -254,6 +264,20 @@ static void replay_jump(struct xp_lane *lane, const uint64_t *note, uint64_t ns)
 	xp_stack_unwind(lane, depth, XP_CALL_UNWOUND, ns > lane->now_ns ? ns : lane->now_ns);
 }
 
+static void replay_stack(struct xp_lane *lane, const uint64_t *note, uint64_t ns)
+{
+	/* On Arm a call pushes nothing, so a fibre's first function is at the very end. */
+	struct xp_bounds fibre = { note[2] + 1, note[3] + 1 };
+
+	xp_lane_wait(lane, ns);
+	if (xp_note_value(*note) == XP_STACK_FIBRE)
+		xp_switch_declare_fibre(lane, fibre);
+	else if (xp_note_value(*note) == XP_STACK_OLD_FIBRE)
+		xp_switch_declare_old_fibre(lane, fibre);
+	else if (xp_note_value(*note) == XP_STACK_SIGNAL)
+		xp_switch_declare_signal_stack(lane, (struct xp_bounds){ note[2], note[3] });
+}
+
 static void replay_note(struct xp_lane *lane, const uint64_t *note, uint64_t ns)
 {
 	switch (xp_note_type(*note)) {
@@ -267,14 +291,7 @@ static void replay_note(struct xp_lane *lane, const uint64_t *note, uint64_t ns)
 		replay_frames(lane, note, ns);
 		break;
 	case XP_NOTE_STACK:
-		xp_lane_wait(lane, ns);
-		/* On Arm a call pushes nothing, so a fibre's first function is at the very end. */
-		if (xp_note_value(*note) == XP_STACK_FIBRE)
-			xp_switch_declare_fibre(lane,
-						(struct xp_bounds){ note[2] + 1, note[3] + 1 });
-		else if (xp_note_value(*note) == XP_STACK_SIGNAL)
-			xp_switch_declare_signal_stack(lane,
-						       (struct xp_bounds){ note[2], note[3] });
+		replay_stack(lane, note, ns);
 		break;
 	case XP_NOTE_ARGUMENT:
 		/* Too late for the entry if a block ended between the two. */
@@ -400,6 +417,8 @@ static enum xp_lane_stop step_note(struct xp_lane *lane, const uint64_t **cursor
 
 	uint64_t ns = xp_timebase_after(&lane->space->timebase, note[1], lane->now_ns);
 	bool shared = xp_note_type(*note) == XP_NOTE_STACK ||
+		      (xp_note_type(*note) == XP_NOTE_FRAMES &&
+		       xp_note_value(*note) == XP_FRAMES_OF_FIBRE) ||
 		      (xp_note_type(*note) == XP_NOTE_JUMP && xp_switch_is_shared(lane, note[2]));
 
 	if (must_wait(lane, ns, shared, limit_ns))

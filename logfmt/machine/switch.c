@@ -122,6 +122,22 @@ void xp_switch_declare_fibre(struct xp_lane *lane, struct xp_bounds range)
 	forget_window(lane);
 }
 
+void xp_switch_declare_old_fibre(struct xp_lane *lane, struct xp_bounds range)
+{
+	struct xp_region *seen = xp_region_from(lane->space, range.low);
+	struct xp_region *next = seen ? xp_region_from(lane->space, seen->range.high) : NULL;
+
+	if (!seen || seen->range.low < range.low || seen->range.high > range.high ||
+	    (next && next->range.low < range.high)) {
+		xp_switch_declare_fibre(lane, range);
+		return;
+	}
+	seen->range = range;
+	seen->declared_high = range.high;
+	lane->has_fibres = true;
+	forget_window(lane);
+}
+
 static struct xp_region *declared_at(struct xp_space *space, uint64_t address)
 {
 	struct xp_region *region = xp_region_from(space, address);
@@ -357,7 +373,7 @@ static struct xp_region *guess_region(struct xp_lane *lane, const struct xp_even
 }
 
 /*
- * Does the event enter a call far above some of the thread's open ones, though inside the frame of
+ * Is the event far above some of the thread's open ones, though inside the frame of
  * the next? Had a jump ended those, there would have been a note. Without notes, a call from the
  * function that caught the jump has the very stack pointer of a dead one, or nearly.
  */
@@ -366,7 +382,9 @@ static bool is_inside_own_frame(const struct xp_lane *lane, const struct xp_even
 	const struct xp_track *own = &lane->own->track;
 	uint32_t depth = own->depth;
 
-	if (event->entered == XP_NONE || lane->has_lost || lane->space->muting_ns)
+	if ((xp_word_kind(*event->word) == XP_KIND_NOTE &&
+	     xp_note_type(*event->word) == XP_NOTE_JUMP) ||
+	    lane->has_lost || lane->space->muting_ns)
 		return false;
 	while (depth && own->calls[depth - 1].stack <= event->address)
 		depth--;

@@ -28,6 +28,8 @@ bool xp_switch_to_event(struct xp_lane *lane, const struct xp_event *event);
 void xp_switch_home(struct xp_lane *lane, uint64_t ns);
 
 void xp_switch_declare_fibre(struct xp_lane *lane, struct xp_bounds range);
+/* The same, but the calls that were seen there already stay open. */
+void xp_switch_declare_old_fibre(struct xp_lane *lane, struct xp_bounds range);
 void xp_switch_declare_signal_stack(struct xp_lane *lane, struct xp_bounds range);
 
 #endif

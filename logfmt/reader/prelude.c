@@ -33,7 +33,8 @@ static const uint64_t *opening_frames(const struct xp_buffer *block)
 	for (const uint64_t *note = xp_block_words(block);
 	     note < end && xp_word_kind(*note) == XP_KIND_NOTE && xp_note_is_whole(note, end);
 	     note += 1 + xp_note_words(*note)) {
-		if (xp_note_type(*note) == XP_NOTE_FRAMES && xp_note_words(*note) >= 2)
+		if (xp_note_type(*note) == XP_NOTE_FRAMES && xp_note_words(*note) >= 2 &&
+		    xp_note_value(*note) != XP_FRAMES_OF_FIBRE)
 			return note;
 	}
 	return NULL;

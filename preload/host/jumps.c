@@ -1,5 +1,6 @@
 #include "preload/host/jumps.h"
 
+#include "preload/host/stacks.h"
 #include "preload/recording/clock.h"
 #include "preload/recording/gate.h"
 #include "preload/recording/stream.h"
@@ -24,8 +25,7 @@ void xp_jumps_init(void)
 
 static bool is_listed(const struct xp_open_frames *open, uintptr_t stack)
 {
-	return !open->unknown && xp_range_has(open->stack, stack) &&
-	       !xp_range_has(open->signal_stack, stack);
+	return !open->unknown && xp_open_frames_cover(open, stack);
 }
 
 /* End the calls at or below the jump's target. */
@@ -82,24 +82,29 @@ void xp_jumps_notice_longjmp(const void *jump_buffer, uintptr_t stack)
 	notice_jump(stack, xp_cpu_jump_stack(jump_buffer, pointer_guard));
 }
 
-/* libc refuses a context that cannot be read, with EFAULT. */
-static uintptr_t stack_of(const ucontext_t *context)
+/* libc refuses a context that cannot be read, with EFAULT. Return: its stack pointer, or 0. */
+static uintptr_t look_at(const ucontext_t *context, uintptr_t stack)
 {
 	size_t size = offsetof(ucontext_t, uc_mcontext) + sizeof(context->uc_mcontext);
 
-	return xp_readable_size(context, size) == size ? xp_cpu_context_stack(context) : 0;
+	if (xp_readable_size(context, size) != size)
+		return 0;
+	if (xp_stacks_may_be_old())
+		xp_stacks_notice_resuming(context, stack);
+	return xp_cpu_context_stack(context);
 }
 
 void xp_jumps_notice_setcontext(const ucontext_t *context, uintptr_t stack)
 {
-	notice_jump(stack, stack_of(context));
+	notice_jump(stack, look_at(context, stack));
 }
 
-void xp_jumps_notice_swapcontext(const ucontext_t *context)
+void xp_jumps_notice_swapcontext(const ucontext_t *context, uintptr_t stack)
 {
-	uintptr_t target = xp_session_sink()->resume_fibre ? stack_of(context) : 0;
+	bool is_followed = xp_session_sink()->resume_fibre;
+	uintptr_t target = is_followed || xp_stacks_may_be_old() ? look_at(context, stack) : 0;
 
-	if (target)
+	if (target && is_followed)
 		xp_enter(prepare_switch, (void *)target);
 }
 

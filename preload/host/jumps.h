@@ -26,7 +26,7 @@ void xp_jumps_notice_longjmp(const void *jump_buffer, uintptr_t stack);
 void xp_jumps_notice_setcontext(const ucontext_t *context, uintptr_t stack);
 
 /* The same for swapcontext, which is taken to end no call. */
-void xp_jumps_notice_swapcontext(const ucontext_t *context);
+void xp_jumps_notice_swapcontext(const ucontext_t *context, uintptr_t stack);
 
 /* An unwinder looks @address up, for an exception or a backtrace. Context: as above. */
 void xp_jumps_notice_unwinder(uintptr_t address, uintptr_t stack);

@@ -2,9 +2,9 @@
 #include "patcher/sys.h"
 #include "preload/file/output.h"
 #include "preload/host/fork.h"
+#include "preload/host/stacks.h"
 #include "preload/llvm_api/takeover.h"
 #include "preload/recording/gate.h"
-#include "preload/recording/stack_bounds.h"
 #include "preload/recording/stream.h"
 #include "preload/recording/unwinder.h"
 #include "preload/session.h"
@@ -17,23 +17,12 @@
 
 #include <errno.h>
 #include <linux/seccomp.h>
-#include <signal.h>
 #include <string.h>
 #include <sys/prctl.h>
-#include <ucontext.h>
-
-/* The kernel's rules for sigaltstack, where libc's headers give other values or none. */
-#define SIGNAL_STACK_MIN	2048
-#define SIGNAL_STACK_AUTODISARM (1u << 31)
 
 struct call {
 	const uintptr_t *arguments;
 	uintptr_t stack;
-};
-
-struct stack_notice {
-	enum xp_stack_role role;
-	struct xp_range range;
 };
 
 struct naming {
@@ -122,59 +111,14 @@ static void before_losing_access(const struct call *call)
 	xp_enter(secure_output, NULL);
 }
 
-static void note_stack(struct xp_thread *self, void *context)
-{
-	const struct stack_notice *notice = context;
-	uint64_t range[] = { notice->range.low, notice->range.high };
-
-	if (self->guest || !xp_stream_ready(self))
-		return;
-
-	if (notice->role == XP_STACK_SIGNAL) {
-		self->open.signal_stack = notice->range;
-	} else if (xp_range_has(self->open.stack, notice->range.low)) {
-		self->open.unknown = true;
-		self->open.depth = 0;
-	}
-	xp_stream_note(self, XP_NOTE_STACK, notice->role, range, sizeof(range));
-	if (notice->role == XP_STACK_FIBRE && xp_session_sink()->new_fibre)
-		xp_session_sink()->new_fibre(self, notice->range.low, notice->range.high);
-}
-
-static void announce_stack(enum xp_stack_role role, const stack_t *stack)
-{
-	struct stack_notice notice = { role, { 0, 0 } };
-
-	if (role == XP_STACK_FIBRE || !(stack->ss_flags & SS_DISABLE))
-		notice.range = (struct xp_range){ (uintptr_t)stack->ss_sp,
-						  (uintptr_t)stack->ss_sp + stack->ss_size };
-	xp_enter(note_stack, &notice);
-}
-
 static void before_makecontext(const struct call *call)
 {
-	announce_stack(XP_STACK_FIBRE, &((const ucontext_t *)call->arguments[0])->uc_stack);
-}
-
-static bool will_be_accepted(const stack_t *stack, uintptr_t caller)
-{
-	unsigned mode = (unsigned)stack->ss_flags & ~SIGNAL_STACK_AUTODISARM;
-
-	if (xp_range_has(xp_signal_stack(), caller))
-		return false;
-	return mode == SS_DISABLE || (mode <= SS_ONSTACK && stack->ss_size >= SIGNAL_STACK_MIN);
+	xp_stacks_notice_makecontext((const ucontext_t *)call->arguments[0]);
 }
 
 static void before_sigaltstack(const struct call *call)
 {
-	stack_t stack;
-
-	/* A thread that has yet to record will ask the kernel when it does. */
-	if (xp_self && xp_self->stream.block && call->arguments[0] &&
-	    xp_copy_readable(&stack, (const void *)call->arguments[0], sizeof(stack)) ==
-		    sizeof(stack) &&
-	    will_be_accepted(&stack, call->stack))
-		announce_stack(XP_STACK_SIGNAL, &stack);
+	xp_stacks_notice_sigaltstack((const stack_t *)call->arguments[0], call->stack);
 }
 
 static void before_longjmp(const struct call *call)
@@ -189,7 +133,7 @@ static void before_setcontext(const struct call *call)
 
 static void before_swapcontext(const struct call *call)
 {
-	xp_jumps_notice_swapcontext((const ucontext_t *)call->arguments[1]);
+	xp_jumps_notice_swapcontext((const ucontext_t *)call->arguments[1], call->stack);
 }
 
 /* Unwinders find each frame's rules through libc, even one that is linked statically. */

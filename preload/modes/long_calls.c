@@ -35,15 +35,14 @@ static void count_exits(const struct xp_thread *self, const struct xp_sled_event
 /* No list of open calls is kept for other stacks, so the reader has to decide about those. */
 static bool may_be_open(const struct xp_open_frames *open, const struct xp_sled_event *event)
 {
-	return open->unknown || !xp_range_has(open->stack, event->stack) ||
-	       xp_range_has(open->signal_stack, event->stack) ||
+	return open->unknown || !xp_open_frames_cover(open, event->stack) ||
 	       xp_open_frames_find(open, xp_record_id(event->word), event->stack);
 }
 
 /* The part of the thread's stack in which no awaited call is open. */
 static struct xp_range below_awaited(const struct xp_open_frames *open)
 {
-	if (open->unknown)
+	if (open->unknown || open->fibres.high)
 		return (struct xp_range){ 0, 0 };
 
 	for (size_t i = open->depth; i--;)

@@ -61,9 +61,7 @@ static void release_held(struct pass *pass)
 
 static bool is_own(const struct pass *pass, uintptr_t stack)
 {
-	const struct xp_open_frames *thread = pass->rules->thread;
-
-	return xp_range_has(thread->stack, stack) && !xp_range_has(thread->signal_stack, stack);
+	return xp_open_frames_cover(pass->rules->thread, stack);
 }
 
 /* The tracer's own pauses do not make a call long. */

@@ -62,13 +62,9 @@ void xp_open_frames_commit(struct xp_open_frames *open, size_t added, uintptr_t 
  * still open only if it lies above every later record. The stack pointer is a record's top field,
  * which makes that one comparison.
  */
-void xp_open_frames_apply(struct xp_open_frames *open, const uint64_t *records, size_t count,
-			  uint64_t ticks_base, uintptr_t stack_base)
+static void apply(struct xp_open_frames *open, const uint64_t *records, size_t count,
+		  uint64_t ticks_base, uintptr_t stack_base)
 {
-	if (open->unknown || stack_base >= open->stack.high ||
-	    (uint64_t)stack_base + XP_STACK_SPAN <= open->stack.low)
-		return;
-
 	const uint64_t *at = records + count;
 	uintptr_t highest = 0;
 	uint64_t bar = 0;
@@ -78,7 +74,7 @@ void xp_open_frames_apply(struct xp_open_frames *open, const uint64_t *records, 
 		uint64_t record = *--at;
 		uintptr_t stack = stack_base + xp_record_stack(record);
 
-		if (!xp_range_has(open->stack, stack) || xp_range_has(open->signal_stack, stack))
+		if (!xp_open_frames_cover(open, stack))
 			continue;
 
 		highest = stack;
@@ -91,4 +87,52 @@ void xp_open_frames_apply(struct xp_open_frames *open, const uint64_t *records, 
 		}
 	}
 	xp_open_frames_commit(open, added, highest);
+}
+
+/* Return: how many records come before the first that is above the fibres, whose frame has gone. */
+static size_t count_while_fibres_live(const struct xp_open_frames *open, const uint64_t *records,
+				      size_t count, uintptr_t stack_base)
+{
+	for (size_t i = 0; i < count; i++) {
+		uintptr_t stack = stack_base + xp_record_stack(records[i]);
+
+		if (stack >= open->fibres.high && xp_open_frames_cover(open, stack))
+			return i;
+	}
+	return count;
+}
+
+void xp_open_frames_apply(struct xp_open_frames *open, const uint64_t *records, size_t count,
+			  uint64_t ticks_base, uintptr_t stack_base)
+{
+	if (open->unknown || stack_base >= open->stack.high ||
+	    (uint64_t)stack_base + XP_STACK_SPAN <= open->stack.low)
+		return;
+
+	size_t early = open->fibres.high ? count_while_fibres_live(open, records, count, stack_base)
+					 : count;
+
+	apply(open, records, early, ticks_base, stack_base);
+	if (early < count) {
+		open->fibres = (struct xp_range){ 0, 0 };
+		apply(open, records + early, count - early, ticks_base, stack_base);
+	}
+}
+
+void xp_open_frames_leave_out(struct xp_open_frames *open, struct xp_range fibre)
+{
+	struct xp_range *all = &open->fibres;
+
+	if (!xp_range_has(open->stack, fibre.low))
+		return;
+
+	/* On Arm a call pushes nothing, so a fibre's first function is at the very end. */
+	fibre = (struct xp_range){ fibre.low + 1, fibre.high + 1 };
+	all->low = all->high && all->low < fibre.low ? all->low : fibre.low;
+	all->high = all->high > fibre.high ? all->high : fibre.high;
+	/* Stacks in several frames, or calls that were on a fibre after all. */
+	for (size_t i = 0; i < open->depth; i++)
+		open->unknown |= xp_range_has(*all, (uintptr_t)open->frames[i].stack);
+	if (open->unknown)
+		open->depth = 0;
 }

@@ -25,8 +25,19 @@ struct xp_open_frames {
 	size_t capacity;
 	struct xp_range stack;
 	struct xp_range signal_stack; /* may lie inside the other */
+	struct xp_range fibres;	      /* the stacks that are local variables of one frame */
 	bool unknown;		      /* the list cannot be trusted, and stays empty */
 };
+
+/* Is @stack on the thread's own stack, and not on another that lies inside it? */
+static inline bool xp_open_frames_cover(const struct xp_open_frames *open, uintptr_t stack)
+{
+	return xp_range_has(open->stack, stack) && !xp_range_has(open->signal_stack, stack) &&
+	       !xp_range_has(open->fibres, stack);
+}
+
+/* Leave out a fibre's stack from now on, if it is a local variable. */
+void xp_open_frames_leave_out(struct xp_open_frames *open, struct xp_range fibre);
 
 /* Apply records, with no note among them, that count from these bases. */
 void xp_open_frames_apply(struct xp_open_frames *open, const uint64_t *records, size_t count,

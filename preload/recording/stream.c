@@ -98,8 +98,8 @@ static void put_note(struct xp_thread *self, enum xp_note_type type, uint32_t va
 	hand_over(self, 1 + words);
 }
 
-static void put_frames(struct xp_thread *self, enum xp_frames_reason reason, size_t first,
-		       size_t count, uint64_t omitted)
+static void put_frames(struct xp_thread *self, enum xp_frames_reason reason,
+		       const struct xp_open_frame *frames, size_t count, uint64_t omitted)
 {
 	uint64_t *head = self->stream.block->words + self->stream.used;
 	uint32_t words = (uint32_t)(2 + count * FRAME_WORDS);
@@ -107,7 +107,7 @@ static void put_frames(struct xp_thread *self, enum xp_frames_reason reason, siz
 	head[1] = self->now;
 	head[2] = omitted;
 	if (count)
-		memcpy(head + 3, self->open.frames + first, count * sizeof(*self->open.frames));
+		memcpy(head + 3, frames, count * sizeof(*frames));
 	__atomic_store_n(head, xp_note_make(XP_NOTE_FRAMES, words, reason), __ATOMIC_RELEASE);
 	hand_over(self, 1 + words);
 }
@@ -124,10 +124,11 @@ static void put_checkpoint(struct xp_thread *self)
 	bool is_cheap = depth <= most &&
 			depth * FRAME_WORDS * CHECKPOINT_SHARE <= stream->words_since_checkpoint;
 
-	if (self->open.unknown || !(is_cheap || xp_session_sink()->checkpoints_every_block))
+	if (self->open.unknown || self->open.fibres.high ||
+	    !(is_cheap || xp_session_sink()->checkpoints_every_block))
 		return;
 
-	put_frames(self, XP_FRAMES_CHECKPOINT, 0, depth < most ? depth : most,
+	put_frames(self, XP_FRAMES_CHECKPOINT, self->open.frames, depth < most ? depth : most,
 		   depth < most ? 0 : depth - most);
 	stream->words_since_checkpoint = 0;
 }
@@ -179,20 +180,22 @@ void xp_stream_note(struct xp_thread *self, enum xp_note_type type, uint32_t val
 	put_note(self, type, value, payload, size);
 }
 
-void xp_stream_note_inherited(struct xp_thread *self, bool may_be_more)
+void xp_stream_note_frames(struct xp_thread *self, enum xp_frames_reason reason,
+			   const struct xp_open_frames *open)
 {
-	/* Tells the reader that an exit without an entry is no error. */
-	if (may_be_more) {
-		xp_stream_make_room(self, 3);
-		put_frames(self, XP_FRAMES_INHERITED, 0, 0, 1);
-	}
-	for (size_t done = 0, count; done < self->open.depth; done += count) {
+	for (size_t done = 0, count; done < open->depth; done += count) {
 		count = frames_per_note(&self->stream);
-		count = count < self->open.depth - done ? count : self->open.depth - done;
+		count = count < open->depth - done ? count : open->depth - done;
 		if (self->stream.used + 3 + count * FRAME_WORDS > self->stream.capacity)
 			turn_over(self, false);
-		put_frames(self, XP_FRAMES_INHERITED, done, count, 0);
+		put_frames(self, reason, open->frames + done, count, 0);
 	}
+}
+
+void xp_stream_note_unknown_frames(struct xp_thread *self)
+{
+	xp_stream_make_room(self, 3);
+	put_frames(self, XP_FRAMES_INHERITED, NULL, 0, 1);
 }
 
 /* So that the time spent writing a block is not blamed on the function that was running. */
@@ -296,7 +299,7 @@ void xp_stream_resume(struct xp_thread *self)
 	if (self->unbuffered)
 		xp_stream_flush(self);
 	if (self->unbuffered || self->fork_patience || self->unwinding.ticks || stream->watched ||
-	    stream->lingering)
+	    stream->lingering || stream->old_fibre.high)
 		return;
 
 	cursor->position = (uint64_t)stream->block->generation << 32 |

@@ -15,6 +15,8 @@
 
 /* glibc keeps this many keys' values in the thread itself; a later key makes it allocate. */
 #define KEYS_WITHOUT_MALLOC 32
+/* How far above an event a stack of unknown size is searched for open calls. */
+#define FIBRE_REACH (64u << 10)
 
 static pthread_key_t ending_key = KEYS_WITHOUT_MALLOC;
 
@@ -53,6 +55,7 @@ void xp_stream_end(struct xp_thread *thread)
 	}
 	thread->stream = (struct xp_stream){ 0 };
 	thread->open.depth = 0;
+	thread->open.fibres = (struct xp_range){ 0, 0 };
 	thread->unwinding.ticks = 0;
 }
 
@@ -162,15 +165,55 @@ static void begin(struct xp_thread *self)
 	self->stream.latest_ticks = self->now;
 }
 
-static void note_open_calls(struct xp_thread *self)
+static void note_own_calls(struct xp_thread *self, bool may_be_more)
+{
+	if (!self->open.depth && may_be_more)
+		xp_unwinder_find_open_frames(self->sled, &self->open);
+	xp_stream_note_frames(self, XP_FRAMES_INHERITED, &self->open);
+	self->stream.lacks_own_calls = may_be_more && !self->open.depth &&
+				       !xp_open_frames_cover(&self->open, self->sled->stack);
+}
+
+static void note_fibre_calls(struct xp_thread *self, struct xp_range stack)
+{
+	/* On Arm a fibre's first function is at the very end. */
+	struct xp_open_frames open = { .stack = { stack.low, stack.high + 1 } };
+
+	if (!xp_range_has(open.stack, self->sled->stack))
+		return;
+
+	xp_unwinder_find_open_frames(self->sled, &open);
+	xp_stream_note_frames(self, XP_FRAMES_OF_FIBRE, &open);
+	xp_pages_free(open.frames, open.capacity * sizeof(*open.frames));
+}
+
+static void note_first_calls(struct xp_thread *self)
 {
 	bool may_be_more = xp_session_began_mid_run() || self->lost_track;
+	uintptr_t stack = self->sled->stack;
 
-	if (!self->open.depth && may_be_more)
-		xp_unwinder_find_open_frames(self);
-	xp_stream_note_inherited(self, may_be_more);
+	if (may_be_more)
+		xp_stream_note_unknown_frames(self);
+	note_own_calls(self, may_be_more);
+	if (may_be_more && !self->stream.old_fibre.high && !self->open.unknown &&
+	    !xp_range_has(self->open.stack, stack) && !xp_range_has(self->open.signal_stack, stack))
+		note_fibre_calls(self, (struct xp_range){ stack, stack + FIBRE_REACH });
 	self->stream.has_records = true;
 	self->lost_track = false;
+}
+
+/* A stack is unwound at its first event, for the calls that are older than the trace. */
+static void note_open_calls(struct xp_thread *self)
+{
+	struct xp_stream *stream = &self->stream;
+
+	if (!stream->has_records)
+		note_first_calls(self);
+	else if (stream->lacks_own_calls && xp_open_frames_cover(&self->open, self->sled->stack))
+		note_own_calls(self, true);
+	if (stream->old_fibre.high)
+		note_fibre_calls(self, stream->old_fibre);
+	stream->old_fibre = (struct xp_range){ 0, 0 };
 }
 
 bool xp_stream_ready(struct xp_thread *self)
@@ -182,7 +225,7 @@ bool xp_stream_ready(struct xp_thread *self)
 	if (!stream->block)
 		return false;
 
-	if (self->sled && !stream->has_records)
+	if (self->sled)
 		note_open_calls(self);
 	if (self->exec_pending) {
 		self->exec_pending = self->unbuffered = false;

@@ -16,6 +16,10 @@ void xp_stream_next_block(struct xp_thread *self);
 /* In a forked child: let go of the parent's stream, keeping the open calls. */
 void xp_stream_leave_parent(struct xp_thread *self);
 
-void xp_stream_note_inherited(struct xp_thread *self, bool may_be_more);
+void xp_stream_note_frames(struct xp_thread *self, enum xp_frames_reason reason,
+			   const struct xp_open_frames *open);
+
+/* Tell the reader that an exit without an entry is no error. */
+void xp_stream_note_unknown_frames(struct xp_thread *self);
 
 #endif

@@ -39,6 +39,9 @@ struct xp_stream {
 	uint32_t guest; /* the vfork child that is recording, or 0 */
 	struct xp_awaited awaited;
 	uint32_t lingering; /* this many more events take the detour */
+	/* The fibre that the thread is about to resume, whose open calls are not in the trace. */
+	struct xp_range old_fibre;
+	bool lacks_own_calls; /* the same of its own stack, which it has yet to come back to */
 	bool has_records;
 	bool discarding; /* the sink has failed: events are only counted */
 	bool watched;	 /* the sink wants each event at once, so all take the detour */

@@ -84,8 +84,7 @@ static uint32_t traced_function_at(const struct native_frame *frame)
 
 static void add_open(struct search *search, uint32_t id, uintptr_t stack)
 {
-	if (!id || stack <= search->stack || !xp_range_has(search->open->stack, stack) ||
-	    xp_range_has(search->open->signal_stack, stack))
+	if (!id || stack <= search->stack || !xp_open_frames_cover(search->open, stack))
 		return;
 
 	xp_open_frames_add_outer(search->open, &search->added,
@@ -104,17 +103,19 @@ static bool add_if_traced(void *context, const struct native_frame *frame)
 	}
 	add_open(search, search->recent[slot].id, frame->entry_stack);
 
-	return ++search->steps < STEPS_MAX;
+	/* Beyond a stack's first call, the rules may lead anywhere. */
+	return ++search->steps < STEPS_MAX &&
+	       (!search->added || xp_range_has(search->open->stack, frame->entry_stack));
 }
 
-void xp_unwinder_find_open_frames(struct xp_thread *self)
+void xp_unwinder_find_open_frames(const struct xp_sled_event *sled, struct xp_open_frames *open)
 {
-	struct search search = { .open = &self->open };
+	struct search search = { .open = open };
 
-	if (xp_word_kind(self->sled->word) != XP_KIND_ENTRY)
-		add_open(&search, xp_record_id(self->sled->word), self->sled->stack);
-	walk(self->sled, true, add_if_traced, &search);
-	xp_open_frames_commit(&self->open, search.added, 0);
+	if (xp_word_kind(sled->word) != XP_KIND_ENTRY)
+		add_open(&search, xp_record_id(sled->word), sled->stack);
+	walk(sled, true, add_if_traced, &search);
+	xp_open_frames_commit(open, search.added, 0);
 }
 
 struct backtrace {

@@ -17,10 +17,11 @@ void xp_unwinder_resume(void);
 /* True while this thread runs libunwind for us. Context: any. */
 bool xp_unwinder_is_calling(void);
 
-/* These two start from self->sled, and do nothing without libunwind. Context: inside the gate. */
+/* These two start from the event being recorded, and do nothing without libunwind. Context: inside
+ * the gate. */
 
-/* Add the traced functions that are open around this event to self->open. */
-void xp_unwinder_find_open_frames(struct xp_thread *self);
+/* Add the traced functions that are open around @sled to @open, if they are on its stack. */
+void xp_unwinder_find_open_frames(const struct xp_sled_event *sled, struct xp_open_frames *open);
 
 /* Write an XP_NOTE_BACKTRACE of the function's callers. It takes at most this many words. */
 void xp_unwinder_note_backtrace(struct xp_thread *self);

@@ -52,3 +52,16 @@ def test_is_clean_in_every_dialect(xp, compiler, language):
     include = f"-I{REPO}/preload/include"
     xp.host(driver, "-O2", *STRICT, include, "-x", *language.split(), source, "-o", "app")
     assert xp.run("./app").stdout == ABSENT
+
+
+@pytest.mark.parametrize("mode", ["stream", "profile"])
+def test_fibres_that_were_under_way_keep_their_callers(xp, mode):
+    program = xp.compile("late_fibres.c", "-funwind-tables")
+    result = xp.run(program, f"mode={mode} file=a.xray", options="")
+    assert (result.stdout, result.stderr) == ("OK\n", "")
+    assert +xp.calls("a.xray") == {
+        "main/schedule/resume": 29,
+        "serve/wait_for_turn": 30,
+        "serve/wait_for_turn/leaf": 30,
+    }
+    assert xp.json("info", "a.xray")["unmatched_exits"] == 0

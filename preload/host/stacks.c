@@ -1,0 +1,161 @@
+#include "preload/host/stacks.h"
+
+#include "patcher/sys.h"
+#include "preload/recording/gate.h"
+#include "preload/recording/stack_bounds.h"
+#include "preload/recording/stream.h"
+#include "preload/session.h"
+#include "preload/support/process.h"
+#include "preload/support/readable.h"
+
+/* The kernel's rules for sigaltstack, where libc's headers give other values or none. */
+#define SIGNAL_STACK_MIN	2048
+#define SIGNAL_STACK_AUTODISARM (1u << 31)
+
+#define DECLARED_BITS	16
+#define PROBES		32
+#define FIBRE_STACK_MAX (1u << 30)
+
+struct stack_notice {
+	enum xp_stack_role role;
+	struct xp_range range;
+	uintptr_t caller;
+};
+
+/* A hash set of the low ends of the fibres in this trace. Entries are only added. */
+static _Atomic uintptr_t declared[1u << DECLARED_BITS] XP_LARGE;
+static atomic_bool has_declared;
+
+/* Return: the slot of @low or a free one; NULL if there is no room. */
+static _Atomic uintptr_t *slot_for(uintptr_t low)
+{
+	uint32_t hash = (uint32_t)(low / 16) * 0x9e3779b1u >> (32 - DECLARED_BITS);
+
+	for (uint32_t i = 0; i < PROBES; i++) {
+		_Atomic uintptr_t *slot = &declared[(hash + i) % (1u << DECLARED_BITS)];
+		uintptr_t found = *slot;
+
+		if (!found || found == low)
+			return slot;
+	}
+	return NULL;
+}
+
+/* Return: false if it was there already, or there is no room. */
+static bool add_declared(uintptr_t low)
+{
+	has_declared = true;
+	for (_Atomic uintptr_t *slot; (slot = slot_for(low)) && *slot != low;)
+		if (atomic_compare_exchange_strong(slot, &(uintptr_t){ 0 }, low))
+			return true;
+	return false;
+}
+
+void xp_stacks_forget(void)
+{
+	if (!atomic_exchange(&has_declared, false))
+		return;
+	for (size_t i = 0; i < sizeof(declared) / sizeof(*declared); i++)
+		if (declared[i])
+			declared[i] = 0;
+}
+
+bool xp_stacks_may_be_old(void)
+{
+	return xp_session_began_mid_run() || xp_process_is_forked();
+}
+
+static void note_stack(struct xp_thread *self, const struct stack_notice *notice)
+{
+	uint64_t range[] = { notice->range.low, notice->range.high };
+
+	if (notice->role == XP_STACK_SIGNAL)
+		self->open.signal_stack = notice->range;
+	else
+		xp_open_frames_leave_out(&self->open, notice->range);
+	xp_stream_note(self, XP_NOTE_STACK, notice->role, range, sizeof(range));
+	if (notice->role != XP_STACK_SIGNAL && xp_session_sink()->new_fibre)
+		xp_session_sink()->new_fibre(self, notice->range.low, notice->range.high);
+}
+
+static void declare_new(struct xp_thread *self, void *context)
+{
+	const struct stack_notice *notice = context;
+
+	if (self->guest || !xp_stream_ready(self))
+		return;
+	if (notice->role == XP_STACK_FIBRE && xp_stacks_may_be_old())
+		add_declared(notice->range.low);
+	note_stack(self, notice);
+}
+
+/* A context that was only saved into can name a stack by chance, so a local one must be above us.
+ */
+static void declare_old(struct xp_thread *self, void *context)
+{
+	const struct stack_notice *notice = context;
+	struct xp_range own = self->open.stack, range = notice->range;
+
+	if (range.low < own.high && range.high > own.low &&
+	    !(xp_range_has(own, notice->caller) && range.low > notice->caller &&
+	      range.high < own.high))
+		return;
+	if (self->guest || !xp_stream_ready(self) || !add_declared(range.low))
+		return;
+
+	self->stream.old_fibre = range;
+	note_stack(self, notice);
+}
+
+static struct xp_range range_of(const stack_t *stack)
+{
+	return (struct xp_range){ (uintptr_t)stack->ss_sp,
+				  (uintptr_t)stack->ss_sp + stack->ss_size };
+}
+
+void xp_stacks_notice_makecontext(const ucontext_t *context)
+{
+	xp_enter(declare_new,
+		 &(struct stack_notice){ XP_STACK_FIBRE, range_of(&context->uc_stack), 0 });
+}
+
+/* A fibre is usually saved into the context that it was made in, which still names its stack. */
+void xp_stacks_notice_resuming(const ucontext_t *context, uintptr_t caller)
+{
+	struct stack_notice notice = { XP_STACK_OLD_FIBRE, range_of(&context->uc_stack), caller };
+
+	if (!notice.range.low || context->uc_stack.ss_size > FIBRE_STACK_MAX ||
+	    !xp_range_has(notice.range, xp_cpu_context_stack(context) - 1))
+		return;
+
+	_Atomic uintptr_t *slot = slot_for(notice.range.low);
+
+	/* A forked child has its parent's set until its trace is opened. */
+	if ((slot && *slot != notice.range.low) || !xp_session_is_open())
+		xp_enter(declare_old, &notice);
+}
+
+static bool will_be_accepted(const stack_t *stack, uintptr_t caller)
+{
+	unsigned mode = (unsigned)stack->ss_flags & ~SIGNAL_STACK_AUTODISARM;
+
+	if (xp_range_has(xp_signal_stack(), caller))
+		return false;
+	return mode == SS_DISABLE || (mode <= SS_ONSTACK && stack->ss_size >= SIGNAL_STACK_MIN);
+}
+
+void xp_stacks_notice_sigaltstack(const stack_t *stack, uintptr_t caller)
+{
+	struct stack_notice notice = { XP_STACK_SIGNAL, { 0, 0 }, caller };
+	stack_t copy;
+
+	/* A thread that has yet to record will ask the kernel when it does. */
+	if (!xp_self || !xp_self->stream.block || !stack ||
+	    xp_copy_readable(&copy, stack, sizeof(copy)) != sizeof(copy) ||
+	    !will_be_accepted(&copy, caller))
+		return;
+
+	if (!(copy.ss_flags & SS_DISABLE))
+		notice.range = range_of(&copy);
+	xp_enter(declare_new, &notice);
+}
