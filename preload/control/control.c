@@ -1,15 +1,25 @@
 #include "preload/control/control.h"
 
+#include "patcher/sys.h"
 #include "preload/control/server.h"
 #include "preload/session.h"
 #include "preload/support/say.h"
 
 #include <dlfcn.h>
 #include <errno.h>
+#include <fcntl.h>
 #include <pthread.h>
 #include <signal.h>
 #include <stdatomic.h>
+#include <stdlib.h>
+#include <string.h>
 #include <sys/prctl.h>
+#include <unistd.h>
+
+#define LINKS_OF_TWO_THREADS 4
+#define STAT_SIZE	     2048
+#define STAT_NAME_FIELD	     2
+#define STAT_STATUS_FIELD    52
 
 /* glibc's own count, which it keeps for debuggers. NULL with another libc. */
 static const volatile unsigned *thread_count;
@@ -30,11 +40,48 @@ static bool is_needed(void)
 	return thread_count ? *thread_count > 1 : !main_thread_has_left;
 }
 
+/* Context: the only thread left. Return: the main thread's status, as wait() gives it. */
+static int status_of_main_thread(void)
+{
+	char text[STAT_SIZE];
+	const char *last = xp_sys_read_file("/proc/self/stat", text, sizeof(text)) > 0
+				   ? strrchr(text, ')')
+				   : NULL;
+
+	for (unsigned field = STAT_NAME_FIELD; last && field < STAT_STATUS_FIELD; field++)
+		last = strchr(last + 1, ' ');
+	return last ? (int)strtol(last, NULL, 10) : 0;
+}
+
+/*
+ * glibc does not count a thread out that ends by the raw system call, as under strict seccomp. The
+ * kernel keeps a dead main thread listed, but without its executable. No descriptor is opened to
+ * ask.
+ */
+static void end_if_left_alone(void)
+{
+	struct xp_stat threads;
+	char first;
+
+	if (XP_SYSCALL(SYS_readlinkat, AT_FDCWD, "/proc/self/exe", &first, 1) != -ENOENT ||
+	    xp_sys_stat("/proc/self/task", 0, &threads) || threads.links != LINKS_OF_TWO_THREADS ||
+	    !is_needed())
+		return;
+
+	int status = status_of_main_thread();
+
+	if (WIFSIGNALED(status))
+		raise(SIGKILL);
+	_exit(WEXITSTATUS(status));
+}
+
 static void *serve(void *unused)
 {
 	prctl(PR_SET_NAME, "xray-control");
-	while (is_needed())
+	while (is_needed()) {
 		xp_control_serve();
+		end_if_left_alone();
+	}
 	xp_control_close();
 	/* The program's exit handlers now run on this thread. */
 	if (thread_count)

@@ -4,6 +4,7 @@
  * EXPECT main 1
  * EXPECT main/before 1
  * STDERR tracing has stopped
+ * ALSO OPTIONS control=1
  * NATIVE the emulator has no seccomp
  */
 #include "case.h"
