@@ -22,7 +22,6 @@
  */
 #define QUICK_TRIES 100
 #define TRIES	    5000
-#define NAP_NS	    1000000
 
 struct ring {
 	/* How many blocks have been started in it, and 0 before it is mapped. Others read this. */
@@ -136,8 +135,6 @@ static bool copy_block(struct xp_block *copy, const struct xp_block *live)
 /* With min_duration the current block is rewritten often. Return: the turns so far, or 0. */
 static uint64_t copy_newest(struct xp_block *copy, struct xp_thread *thread)
 {
-	static const struct xp_timespec nap = { 0, NAP_NS };
-
 	for (unsigned tries = 0; tries < TRIES; tries++) {
 		uint64_t turns = __atomic_load_n(&ring_of(thread)->turns, __ATOMIC_ACQUIRE);
 
@@ -146,7 +143,7 @@ static uint64_t copy_newest(struct xp_block *copy, struct xp_thread *thread)
 		if (tries < QUICK_TRIES)
 			XP_SYSCALL(SYS_sched_yield);
 		else
-			XP_SYSCALL(SYS_nanosleep, &nap, NULL);
+			xp_sys_sleep_ms(1);
 	}
 	return 0;
 }

@@ -12,8 +12,9 @@
  * EXPECT main/descend/split 1
  * EXPECT main/descend/split/in_child 1
  * EXPECT fibre 2
- * EXPECT fibre/in_fibre 2
+ * EXPECT in_fibre 2
  * PROCESSES 3
+ * ALSO OPTIONS mode=profile
  */
 #include "case.h"
 
