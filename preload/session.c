@@ -5,6 +5,7 @@
 #include "preload/file/trace_path.h"
 #include "preload/host/stacks.h"
 #include "preload/llvm/modes.h"
+#include "preload/llvm_api/objects.h"
 #include "preload/modes/budget.h"
 #include "preload/modes/modes.h"
 #include "preload/modes/muting.h"
@@ -197,12 +198,23 @@ static void finish(struct xp_thread *self, void *unused)
 	session.open_epoch = 0;
 }
 
+static int select_functions(const struct xp_options *options)
+{
+	if (!session.options->follows_api)
+		return xp_loaded_select(options);
+
+	int error = xp_loaded_choose(options);
+
+	xp_api_repatch();
+	return error;
+}
+
 /* Recording ends before unpatching, and begins after patching: half a patch would be half true. */
 static void stop(void)
 {
 	if (!xp_runtime_is_ready() || !xp_enter(finish, NULL))
 		session.running = false;
-	xp_loaded_select(NULL);
+	select_functions(NULL);
 }
 
 static const struct xp_sink *choose_sink(const struct xp_options *options)
@@ -227,7 +239,7 @@ static int start(const struct xp_options *options)
 	xp_trace_path_init(options->file);
 	xp_muting_forget();
 
-	int error = xp_loaded_select(session.options);
+	int error = select_functions(session.options);
 
 	session.running = !error;
 	if (!error && xp_function_count() && !xp_session_announce_modules())

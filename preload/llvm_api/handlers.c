@@ -2,7 +2,6 @@
 
 #include "logfmt/llvm/encode.h"
 #include "preload/llvm_api/objects.h"
-#include "preload/objects/loaded.h"
 #include "preload/objects/wishes.h"
 #include "preload/recording/thread.h"
 #include "preload/session.h"
@@ -145,7 +144,7 @@ static void reroute(void)
 	while (!is_routed() && xp_session_lock()) {
 		xp_listeners = listeners();
 		if (xp_session_is_running() && xp_api_has_patched_any())
-			xp_loaded_repatch();
+			xp_api_repatch();
 		xp_session_unlock();
 	}
 }

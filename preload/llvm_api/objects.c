@@ -59,6 +59,13 @@ static bool set_all_sleds(const struct api_object *object, bool on)
 	       set_sleds(object, 0, function_count(object), on);
 }
 
+void xp_api_repatch(void)
+{
+	for (const struct api_object *object = objects; object < objects + examined; object++)
+		if (object->module && !object->is_unloaded)
+			xp_loaded_refresh(object->module, object->bias, 0, function_count(object));
+}
+
 static void examine(uint32_t number)
 {
 	struct api_object *object = &objects[number];

@@ -19,6 +19,12 @@ enum xp_patching xp_api_patch_all(bool on);
 enum xp_patching xp_api_patch_object(int32_t object, bool on);
 enum xp_patching xp_api_patch_function(int32_t function, int32_t object, bool on);
 
+/*
+ * Bring these objects' sleds in line with their wishes. They say when they are unloaded, so this
+ * needs no lock of the loader's, which a forked child may find taken. Context: session lock.
+ */
+void xp_api_repatch(void);
+
 /* Context: any. General registers only. */
 bool xp_api_has_patched_any(void);
 

@@ -189,10 +189,8 @@ static int apply_wishes(const struct loaded *entry, uint32_t first, uint32_t cou
 	return error;
 }
 
-static int patch(struct loaded *entry)
+static void update_wishes(struct xp_module *module)
 {
-	struct xp_module *module = entry->module;
-
 	if (selected)
 		xp_runtime_init();
 	if (selected && clock_selection != selection)
@@ -201,6 +199,11 @@ static int patch(struct loaded *entry)
 	if (module->selection != selection)
 		xp_wishes_select(module, !xp_session_is_running() || xp_session_announce_modules());
 	module->selection = selection;
+}
+
+static int patch(struct loaded *entry)
+{
+	update_wishes(entry->module);
 
 	int error = apply_wishes(entry, 0, entry->object->function_count);
 
@@ -292,18 +295,18 @@ static int look_at_objects(bool repatch)
 	return look.error;
 }
 
-int xp_loaded_repatch(void)
+int xp_loaded_choose(const struct xp_options *options)
 {
-	return look_at_objects(true);
+	selected = options;
+	selection++;
+	return xp_wishes_use(options);
 }
 
 int xp_loaded_select(const struct xp_options *options)
 {
-	int error = xp_wishes_use(options);
+	int error = xp_loaded_choose(options);
 
-	selected = options;
-	selection++;
-	return error ? error : xp_loaded_repatch();
+	return error ? error : look_at_objects(true);
 }
 
 int xp_loaded_patch_running(const struct xp_module *module, const struct xp_patch_request *request)
@@ -407,5 +410,8 @@ int xp_loaded_refresh(const struct xp_module *module, uintptr_t bias, uint32_t f
 {
 	const struct loaded *entry = entry_of(module, bias);
 
-	return entry ? apply_wishes(entry, first, count) : -ENOENT;
+	if (!entry)
+		return -ENOENT;
+	update_wishes(entry->module);
+	return apply_wishes(entry, first, count);
 }

@@ -14,8 +14,8 @@
  */
 int xp_loaded_select(const struct xp_options *options);
 
-/* Bring every sled in line with wishes that were changed directly. */
-int xp_loaded_repatch(void);
+/* The same, but of the objects loaded now it affects only those that are then refreshed. */
+int xp_loaded_choose(const struct xp_options *options);
 
 /*
  * Patch a module whose code the caller is running, which keeps it loaded. The loader's lock is not
@@ -31,7 +31,7 @@ struct xp_module *xp_loaded_find(uintptr_t address, const struct xp_object **obj
 
 /* These two are for an object that has been found, and that the caller knows to be still loaded. */
 const struct xp_object *xp_loaded_object(const struct xp_module *module, uintptr_t bias);
-/* As xp_loaded_repatch(), for @count functions from @first on. */
+/* Bring the sleds of @count functions from @first on in line with their wishes. */
 int xp_loaded_refresh(const struct xp_module *module, uintptr_t bias, uint32_t first,
 		      uint32_t count);
 

@@ -31,6 +31,7 @@ def play(xp, scenario, mode, config=""):
         ("call_in_destructor", [], [1]),
         ("idle_child_flushes", [FINALIZED, FLUSHED] * 2, [10000]),
         ("child_after_finalize", [FINALIZED, FLUSHED], [1]),
+        ("child_without_loader", [FINALIZED, FLUSHED] * 2, [1, 1]),
         ("other_mode_before_flush", [FINALIZED, FLUSHED], [1, 1]),
     ],
 )

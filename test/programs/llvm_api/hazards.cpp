@@ -1,6 +1,8 @@
 // usage: hazards SCENARIO MODE CONFIG. Awkward moments at which to use the built-in modes.
 #include "common.h"
+#include <link.h>
 #include <pthread.h>
+#include <semaphore.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <sys/mman.h>
@@ -222,6 +224,44 @@ UNTRACED static void refused_configuration()
 	end();
 }
 
+static sem_t is_held, has_forked;
+
+UNTRACED static int hold_until_fork(dl_phdr_info *, size_t, void *)
+{
+	sem_post(&is_held);
+	sem_wait(&has_forked);
+	return 1;
+}
+
+UNTRACED static void *hold_loader(void *)
+{
+	dl_iterate_phdr(hold_until_fork, nullptr);
+	return nullptr;
+}
+
+// The loader's lock stays taken in the child for good.
+UNTRACED static void child_without_loader()
+{
+	pthread_t holder;
+
+	begin();
+	sem_init(&is_held, 0, 0);
+	sem_init(&has_forked, 0, 0);
+	pthread_create(&holder, nullptr, hold_loader, nullptr);
+	sem_wait(&is_held);
+	if (!fork()) {
+		__xray_remove_handler();
+		end();
+		begin();
+		end();
+		fflush(stdout);
+		_exit(0);
+	}
+	sem_post(&has_forked);
+	pthread_join(holder, nullptr);
+	wait(nullptr);
+}
+
 static bool done;
 
 UNTRACED static void *keep_calling(void *)
@@ -295,6 +335,7 @@ UNTRACED int main(int, char **argv)
 		{ "call_in_destructor", call_in_destructor },
 		{ "idle_child_flushes", idle_child_flushes },
 		{ "child_after_finalize", child_after_finalize },
+		{ "child_without_loader", child_without_loader },
 		{ "other_mode_before_flush", other_mode_before_flush },
 		{ "refused_configuration", refused_configuration },
 		{ "all_at_once", all_at_once },
