@@ -78,14 +78,33 @@ static void give_places(struct choice *choice, uint32_t places)
 	}
 }
 
+/* Levels of a recursion that are slow for one reason take one place, which goes to the outer. */
+static void drop_inner_level(struct podium *podium, const struct xp_track *track,
+			     const struct xp_call *call)
+{
+	uint32_t kept = 0;
+
+	for (uint32_t i = 0; i < podium->count; i++) {
+		const struct xp_slow_call *inner = &podium->calls[i];
+
+		if (inner->thread != track->thread || inner->fibre != track->fibre ||
+		    inner->depth <= track->depth || inner->call.start_ns < call->start_ns ||
+		    inner->call.total_ns <= call->total_ns / 2)
+			podium->calls[kept++] = *inner;
+	}
+	podium->count = kept;
+}
+
 static void leave(void *context, const struct xp_track *track, struct xp_call *call)
 {
 	struct podium *podium = &((struct choice *)context)->podiums[call->function];
-	uint32_t place = podium->count;
+	uint32_t place;
 
 	/* A call that is still open has a true start, and may well be the one that hangs. */
 	if (!podium->places || call->flags & XP_CALL_PARTLY_SEEN & ~XP_CALL_OPEN)
 		return;
+	drop_inner_level(podium, track, call);
+	place = podium->count;
 	while (place && podium->calls[place - 1].call.total_ns < call->total_ns)
 		place--;
 	if (place == podium->places)

@@ -77,6 +77,17 @@ def test_figures_are_those_of_report(xp):
     assert (xp.dir / "duktape.html").stat().st_size < 2_000_000
 
 
+def test_one_stall_in_a_recursion_gets_one_timeline(xp):
+    trace = Trace()
+    thread = trace.thread()
+    for stall_ns in 9000, 5000:
+        with thread.call("walk"), thread.call("walk"):
+            thread.work(10)
+            thread.leaf("walk", stall_ns)
+    data = view(xp, "page", trace.write(xp.dir / "t.xray"), "--slow", "walk")
+    assert [call["duration"] for call in data["slowest"]] == [9010, 5010]
+
+
 def test_timelines_are_the_slowest_calls_exactly(xp, server):
     data = view(xp, "page", server.write(xp.dir / "t"), "--slow", "handle")
     durations = sorted(
