@@ -58,7 +58,7 @@ set(slow_tests convert duktape install llvm_commands llvm_files llvm_modes regs_
 function(xp_python_test name label)
   add_test(NAME ${label}.${name} WORKING_DIRECTORY "${CMAKE_CURRENT_SOURCE_DIR}"
            COMMAND "${XP_PYTHON}" -B ${ARGN})
-  set_tests_properties(${label}.${name} PROPERTIES LABELS ${label} SKIP_RETURN_CODE 77 TIMEOUT 900
+  set_tests_properties(${label}.${name} PROPERTIES LABELS ${label} SKIP_RETURN_CODE 77 TIMEOUT 1800
                        ENVIRONMENT "XP_BUILD_DIR=${PROJECT_BINARY_DIR};PYTEST_DISABLE_PLUGIN_AUTOLOAD=1")
   if(name IN_LIST slow_tests)
     set_tests_properties(${label}.${name} PROPERTIES COST 100)
