@@ -1,16 +1,9 @@
 #include "logfmt/machine/switch.h"
 
+#include "logfmt/machine/guess.h"
 #include "logfmt/machine/region.h"
 #include "logfmt/machine/stack.h"
 
-/* An address this near to those seen on an undeclared stack is on that stack. */
-#define NEAR_BYTES 4096
-/* A step down that is larger may still be one big frame, if the next events agree. */
-#define BIG_FRAME_BYTES (1u << 20)
-#define LOOKAHEAD_WORDS 4096
-/* Where they say nothing, whole pages from this many bytes on are taken for another stack. */
-#define USUAL_STACK_BYTES (16u << 10)
-#define STACK_SLACK_BYTES 128
 /* How far a thread's own stack is taken to reach when its bounds are unknown. */
 #define OWN_REACH_BYTES (8u << 20)
 
@@ -294,113 +287,12 @@ static void enter_own_stack(struct xp_lane *lane, const struct xp_event *event)
 
 	if (next)
 		narrow_window(lane, next->range, address);
-	if (next && !next->declared_high && next->range.low - address > NEAR_BYTES)
-		narrow_window(lane, (struct xp_bounds){ next->range.low - NEAR_BYTES, UINT64_MAX },
+	if (next && !next->declared_high && next->range.low - address > XP_NEAR_BYTES)
+		narrow_window(lane,
+			      (struct xp_bounds){ next->range.low - XP_NEAR_BYTES, UINT64_MAX },
 			      address);
 	if (previous)
 		narrow_window(lane, previous->range, address);
-}
-
-/* Two stacks of a usual size, one under the other, have their first calls about this far apart. */
-static bool is_stack_size(uint64_t bytes)
-{
-	return bytes >= USUAL_STACK_BYTES - STACK_SLACK_BYTES &&
-	       (bytes + STACK_SLACK_BYTES) % NEAR_BYTES < 2 * STACK_SLACK_BYTES;
-}
-
-/* Does the call that @event enters return before anything more happens in @caller? */
-static bool returns_first(const struct xp_lane *lane, const struct xp_event *event,
-			  struct xp_bounds caller)
-{
-	uint64_t base = lane->base_stack;
-	const uint64_t *word = event->word + 1;
-
-	for (unsigned i = 0; i < LOOKAHEAD_WORDS && word < event->end; i++, word++) {
-		if (xp_word_kind(*word) != XP_KIND_NOTE) {
-			uint64_t address = base + xp_record_stack(*word);
-
-			if (address == event->address)
-				return true;
-			if (xp_range_holds(caller, address))
-				return false;
-			continue;
-		}
-		if (!xp_note_is_whole(word, event->end))
-			break;
-		if (xp_note_type(*word) == XP_NOTE_BASE && xp_note_words(*word) >= 2)
-			base = word[2];
-		word += xp_note_words(*word);
-	}
-	return !is_stack_size(caller.high - event->address);
-}
-
-/* Is the event, far below the calls on @region, still a call from there? */
-static bool has_big_frame(const struct xp_lane *lane, const struct xp_event *event,
-			  const struct xp_region *region)
-{
-	/* A library's fibres all begin in the same function. */
-	return region->stack == lane->current && event->entered != XP_NONE &&
-	       event->entered != region->first_function &&
-	       returns_first(lane, event, region->range);
-}
-
-/* Find or make the region of an address outside all known stacks. @next lies above it. */
-static struct xp_region *guess_region(struct xp_lane *lane, const struct xp_event *event,
-				      struct xp_region *next)
-{
-	struct xp_region *previous = xp_region_before(lane->space, next);
-	uint64_t address = event->address;
-	uint64_t down = next && !next->declared_high ? next->range.low - address : UINT64_MAX;
-	uint64_t up =
-		previous && !previous->declared_high ? address - previous->range.high : UINT64_MAX;
-
-	if (previous && up < NEAR_BYTES && up < down) {
-		previous->range.high = address + 1;
-		return previous;
-	}
-	if (next &&
-	    (down < NEAR_BYTES || (down < BIG_FRAME_BYTES && has_big_frame(lane, event, next)))) {
-		next->range.low = address;
-		return next;
-	}
-
-	struct xp_region *region = xp_region_add(lane->space, lane->machine,
-						 (struct xp_bounds){ address, address + 1 });
-
-	if (region)
-		region->first_function = event->entered;
-	return region;
-}
-
-/*
- * Is the event far above some of the thread's open ones, though inside the frame of
- * the next? Had a jump ended those, there would have been a note. Without notes, a call from the
- * function that caught the jump has the very stack pointer of a dead one, or nearly.
- */
-static bool is_inside_own_frame(const struct xp_lane *lane, const struct xp_event *event)
-{
-	const struct xp_track *own = &lane->own->track;
-	uint32_t depth = own->depth;
-
-	if ((xp_word_kind(*event->word) == XP_KIND_NOTE &&
-	     xp_note_type(*event->word) == XP_NOTE_JUMP) ||
-	    lane->has_lost || lane->space->muting_ns)
-		return false;
-	while (depth && own->calls[depth - 1].stack <= event->address)
-		depth--;
-	return depth < own->depth &&
-	       event->address - own->calls[depth].stack >= XP_LOCAL_STACK_BYTES;
-}
-
-/* Is an event within the thread's stack on an undeclared fibre? @next lies above it. */
-static bool is_on_local_fibre(const struct xp_lane *lane, const struct xp_event *event,
-			      const struct xp_region *next)
-{
-	if (!lane->own_range_known)
-		return false;
-	return (next && !next->declared_high && is_own(lane, next->range.low) &&
-		next->range.low - event->address <= NEAR_BYTES) ||
-	       is_inside_own_frame(lane, event);
 }
 
 static bool enter_region(struct xp_lane *lane, struct xp_region *region, uint64_t ns)
@@ -436,11 +328,11 @@ static bool enter_stack(struct xp_lane *lane, const struct xp_event *event)
 					   : host->declared_high;
 		return enter_region(lane, host, event->ns);
 	}
-	if (is_own(lane, event->address) && !is_on_local_fibre(lane, event, region)) {
+	if (is_own(lane, event->address) && !xp_guess_on_local_fibre(lane, event, region)) {
 		enter_own_stack(lane, event);
 		return true;
 	}
-	region = guess_region(lane, event, region);
+	region = xp_guess_region(lane, event, region);
 	return region && enter_region(lane, region, event->ns);
 }
 
@@ -448,7 +340,7 @@ bool xp_switch_to_event(struct xp_lane *lane, const struct xp_event *event)
 {
 	if (xp_range_holds(lane->window, event->address) &&
 	    (lane->current != lane->own || lane->handler_depth != XP_NONE ||
-	     !is_inside_own_frame(lane, event)))
+	     !xp_guess_inside_own_frame(lane, event)))
 		return true;
 	if (xp_range_holds(lane->signal_range, event->address)) {
 		if (lane->handler_depth == XP_NONE)

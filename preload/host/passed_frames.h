@@ -34,7 +34,7 @@ void xp_passed_frames_clear(struct xp_passed_frames *passed);
 
 /*
  * An unwinder whose stack pointer is @stack asks for the rules of @address. @own is the thread's
- * stack. Return: false if its registers are not where they are in the unwinders that we know.
+ * stack. Return: false if its registers are not where GCC's unwinder has them.
  */
 bool xp_passed_frame_find(struct xp_passed_frame *frame, uintptr_t address, uintptr_t stack,
 			  struct xp_range own);

@@ -133,7 +133,7 @@ FN void dispatcher(int count)
 #pragma nounroll
 	for (int i = 0; i < count; i++) {
 		try {
-			below<256>(jobs[i]);
+			below<256>(jobs[i % 2]);
 		} catch (int) {
 			sum = sum + 1;
 		}

@@ -32,16 +32,14 @@ uintptr_t xp_cpu_context_stack(const ucontext_t *context)
 	return (uintptr_t)context->uc_mcontext.gregs[REG_RSP];
 }
 
-/* GCC's unwinder keeps the stack pointer just before the program counter, and LLVM's before r8. */
+/* GCC's unwinder keeps the stack pointer just before the program counter. */
 bool xp_cpu_guess_saved_words(const uintptr_t *words, size_t index, unsigned guess,
 			      struct xp_saved_words *out)
 {
-	size_t distance = guess ? 9 : 1;
-
-	if (guess > 1 || index < distance)
+	if (guess || !index)
 		return false;
 
-	uintptr_t stack = words[index - distance];
+	uintptr_t stack = words[index - 1];
 
 	*out = (struct xp_saved_words){ stack, (const uintptr_t *)(stack - sizeof(stack)),
 					XP_RETURN_SLOT_ALONE };

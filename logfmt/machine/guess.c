@@ -1,0 +1,119 @@
+#include "logfmt/machine/guess.h"
+
+#include "logfmt/machine/region.h"
+#include "logfmt/machine/stack.h"
+
+/* A step down that is larger may still be one big frame, if the next events agree. */
+#define BIG_FRAME_BYTES (1u << 20)
+#define LOOKAHEAD_WORDS 4096
+/* Where they say nothing, whole pages from this many bytes on are taken for another stack. */
+#define USUAL_STACK_BYTES (16u << 10)
+#define STACK_SLACK_BYTES 128
+
+/* Two stacks of a usual size, one under the other, have their first calls about this far apart. */
+static bool is_stack_size(uint64_t bytes)
+{
+	return bytes >= USUAL_STACK_BYTES - STACK_SLACK_BYTES &&
+	       (bytes + STACK_SLACK_BYTES) % XP_NEAR_BYTES < 2 * STACK_SLACK_BYTES;
+}
+
+/* Return: the address of the next record that is at @same or in @range; 0 if none comes soon. */
+static uint64_t look_ahead(const struct xp_lane *lane, const struct xp_event *event, uint64_t same,
+			   struct xp_bounds range)
+{
+	uint64_t base = lane->base_stack;
+	const uint64_t *word = event->word + 1;
+
+	for (unsigned i = 0; i < LOOKAHEAD_WORDS && word < event->end; i++, word++) {
+		if (xp_word_kind(*word) != XP_KIND_NOTE) {
+			uint64_t address = base + xp_record_stack(*word);
+
+			if (address == same || xp_range_holds(range, address))
+				return address;
+			continue;
+		}
+		if (!xp_note_is_whole(word, event->end))
+			break;
+		if (xp_note_type(*word) == XP_NOTE_BASE && xp_note_words(*word) >= 2)
+			base = word[2];
+		word += xp_note_words(*word);
+	}
+	return 0;
+}
+
+/* Is the event, far below the calls on @region, still a call from there? */
+static bool has_big_frame(const struct xp_lane *lane, const struct xp_event *event,
+			  const struct xp_region *region)
+{
+	/* A library's fibres all begin in the same function. */
+	if (region->stack != lane->current || event->entered == XP_NONE ||
+	    event->entered == region->first_function)
+		return false;
+
+	/* A callee returns before anything more happens in its caller. */
+	uint64_t next = look_ahead(lane, event, event->address, region->range);
+
+	return next ? next == event->address : !is_stack_size(region->range.high - event->address);
+}
+
+struct xp_region *xp_guess_region(struct xp_lane *lane, const struct xp_event *event,
+				  struct xp_region *next)
+{
+	struct xp_region *previous = xp_region_before(lane->space, next);
+	uint64_t address = event->address;
+	uint64_t down = next && !next->declared_high ? next->range.low - address : UINT64_MAX;
+	uint64_t up =
+		previous && !previous->declared_high ? address - previous->range.high : UINT64_MAX;
+
+	if (previous && up < XP_NEAR_BYTES && up < down) {
+		previous->range.high = address + 1;
+		return previous;
+	}
+	if (next && (down < XP_NEAR_BYTES ||
+		     (down < BIG_FRAME_BYTES && has_big_frame(lane, event, next)))) {
+		next->range.low = address;
+		return next;
+	}
+
+	struct xp_region *region = xp_region_add(lane->space, lane->machine,
+						 (struct xp_bounds){ address, address + 1 });
+
+	if (region)
+		region->first_function = event->entered;
+	return region;
+}
+
+/*
+ * It must be far above some of the open calls. Had a jump ended those, there would have been a
+ * note; or if the library missed it, their caller would return before the outermost of them does.
+ */
+bool xp_guess_inside_own_frame(const struct xp_lane *lane, const struct xp_event *event)
+{
+	const struct xp_track *own = &lane->own->track;
+	uint32_t depth = own->depth;
+
+	if ((xp_word_kind(*event->word) == XP_KIND_NOTE &&
+	     xp_note_type(*event->word) == XP_NOTE_JUMP) ||
+	    lane->has_lost || lane->space->muting_ns)
+		return false;
+	while (depth && own->calls[depth - 1].stack <= event->address)
+		depth--;
+	if (depth == own->depth || event->address - own->calls[depth].stack < XP_LOCAL_STACK_BYTES)
+		return false;
+
+	const struct xp_call *inner = &own->calls[depth];
+
+	return look_ahead(lane, event, inner->stack,
+			  (struct xp_bounds){ inner[-1].stack, lane->own_range.high }) <=
+	       inner->stack;
+}
+
+bool xp_guess_on_local_fibre(const struct xp_lane *lane, const struct xp_event *event,
+			     const struct xp_region *next)
+{
+	if (!lane->own_range_known)
+		return false;
+	return (next && !next->declared_high && xp_range_holds(lane->own_range, next->range.low) &&
+		next->range.low - event->address <= XP_NEAR_BYTES) ||
+	       xp_guess_inside_own_frame(lane, event);
+}
