@@ -13,6 +13,7 @@
 #define SIGNAL_STACK_AUTODISARM (1u << 31)
 
 #define DECLARED_BITS	16
+#define PATIENCE	256
 #define PROBES		32
 #define FIBRE_STACK_MAX (1u << 30)
 
@@ -103,7 +104,9 @@ static void declare_old(struct xp_thread *self, void *context)
 	if (self->guest || !xp_stream_ready(self) || !add_declared(range.low))
 		return;
 
-	self->stream.old_fibre = range;
+	/* On Arm a fibre's first function is at the very end. */
+	self->stream.old_fibre = (struct xp_range){ range.low, range.high + 1 };
+	self->stream.old_fibre_patience = PATIENCE;
 	note_stack(self, notice);
 }
 

@@ -299,7 +299,7 @@ void xp_stream_resume(struct xp_thread *self)
 	if (self->unbuffered)
 		xp_stream_flush(self);
 	if (self->unbuffered || self->fork_patience || self->unwinding.ticks || stream->watched ||
-	    stream->lingering || stream->old_fibre.high)
+	    stream->lingering || stream->old_fibre_patience)
 		return;
 
 	cursor->position = (uint64_t)stream->block->generation << 32 |

@@ -176,11 +176,7 @@ static void note_own_calls(struct xp_thread *self, bool may_be_more)
 
 static void note_fibre_calls(struct xp_thread *self, struct xp_range stack)
 {
-	/* On Arm a fibre's first function is at the very end. */
-	struct xp_open_frames open = { .stack = { stack.low, stack.high + 1 } };
-
-	if (!xp_range_has(open.stack, self->sled->stack))
-		return;
+	struct xp_open_frames open = { .stack = stack };
 
 	xp_unwinder_find_open_frames(self->sled, &open);
 	xp_stream_note_frames(self, XP_FRAMES_OF_FIBRE, &open);
@@ -195,7 +191,7 @@ static void note_first_calls(struct xp_thread *self)
 	if (may_be_more)
 		xp_stream_note_unknown_frames(self);
 	note_own_calls(self, may_be_more);
-	if (may_be_more && !self->stream.old_fibre.high && !self->open.unknown &&
+	if (may_be_more && !self->stream.old_fibre_patience && !self->open.unknown &&
 	    !xp_range_has(self->open.stack, stack) && !xp_range_has(self->open.signal_stack, stack))
 		note_fibre_calls(self, (struct xp_range){ stack, stack + FIBRE_REACH });
 	self->stream.has_records = true;
@@ -211,9 +207,12 @@ static void note_open_calls(struct xp_thread *self)
 		note_first_calls(self);
 	else if (stream->lacks_own_calls && xp_open_frames_cover(&self->open, self->sled->stack))
 		note_own_calls(self, true);
-	if (stream->old_fibre.high)
+	if (stream->old_fibre_patience && xp_range_has(stream->old_fibre, self->sled->stack)) {
 		note_fibre_calls(self, stream->old_fibre);
-	stream->old_fibre = (struct xp_range){ 0, 0 };
+		stream->old_fibre_patience = 0;
+	} else if (stream->old_fibre_patience) {
+		stream->old_fibre_patience--;
+	}
 }
 
 bool xp_stream_ready(struct xp_thread *self)

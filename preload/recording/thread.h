@@ -41,6 +41,7 @@ struct xp_stream {
 	uint32_t lingering; /* this many more events take the detour */
 	/* The fibre that the thread is about to resume, whose open calls are not in the trace. */
 	struct xp_range old_fibre;
+	unsigned old_fibre_patience; /* events until it is given up: a signal's may come first */
 	bool lacks_own_calls; /* the same of its own stack, which it has yet to come back to */
 	bool has_records;
 	bool discarding; /* the sink has failed: events are only counted */
