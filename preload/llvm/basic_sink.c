@@ -5,7 +5,11 @@
 
 #include <sys/param.h>
 
-#define BUFFER_RECORDS_MIN (XP_LOG_FILE_PAGE / (int)sizeof(union xp_basic_record))
+/*
+ * The kernel takes smaller writes at a markedly higher cost per byte. They are not aligned: that
+ * takes large pages, which a virtual machine has often given back to its host.
+ */
+#define BUFFER_RECORDS_MIN 8192
 #define BUFFER_RECORDS_MAX (1 << 20)
 
 #define BIT_OF(field) (8 * offsetof(struct xp_basic_function, field))
@@ -65,19 +69,6 @@ static void write_opening(const union xp_basic_record *next)
 		xp_log_file_append(opening->records, opening->count * sizeof(*opening->records));
 }
 
-/* Context: locked. Return: how many records to write so that the file ends with a whole page. */
-static uint32_t count_to_page_end(const struct basic_thread *thread)
-{
-	const size_t size = sizeof(*thread->records);
-	uint64_t end = xp_log_file_size() + thread->count * size;
-	uint32_t count = thread->count - (uint32_t)(end % XP_LOG_FILE_PAGE / size);
-
-	/* An argument stays with its entry. */
-	return count +
-	       (count < thread->count && thread->records[count].argument.type == XP_BASIC_ARGUMENT);
-}
-
-/* Of a full buffer, some records may be left for the next write. */
 static void write_buffer(struct basic_thread *thread)
 {
 	xp_lock(&basic.lock);
@@ -90,21 +81,11 @@ static void write_buffer(struct basic_thread *thread)
 		if (record->type == XP_BASIC_FUNCTION && record->ticks < basic.opening.ticks)
 			record->ticks = basic.opening.ticks;
 	}
-
-	uint32_t count = thread->count < basic.capacity ? thread->count : count_to_page_end(thread);
-
-	if (count)
-		xp_log_file_append_records(thread->records, count, sizeof(*thread->records));
+	if (thread->count)
+		xp_log_file_append_records(thread->records, thread->count,
+					   sizeof(*thread->records));
 	xp_unlock(&basic.lock);
-	thread->count -= count;
-	memmove(thread->records, thread->records + count, thread->count * sizeof(*thread->records));
-}
-
-static void empty_buffer(struct basic_thread *thread)
-{
-	do
-		write_buffer(thread);
-	while (thread->count);
+	thread->count = 0;
 }
 
 static inline void put(struct xp_llvm_thread *common, const struct xp_track *track,
@@ -246,13 +227,13 @@ static void flush(struct xp_thread *thread)
 	struct basic_thread *state = xp_llvm_state(thread);
 
 	xp_llvm_log_entries(&state->common, xp_lane_track(&state->common.lane), put);
-	empty_buffer(state);
+	write_buffer(state);
 }
 
 static void end_stream(struct xp_thread *thread)
 {
 	xp_llvm_end_stream(thread);
-	empty_buffer(xp_llvm_state(thread));
+	write_buffer(xp_llvm_state(thread));
 }
 
 static int open_log(const struct xp_options *options)

@@ -143,11 +143,6 @@ int xp_log_file_begin(void)
 	return 0;
 }
 
-uint64_t xp_log_file_size(void)
-{
-	return file.size;
-}
-
 /* A write into blocks that the file system has set aside in one go is a quarter cheaper. */
 static void claim_ahead(int fd, uint64_t offset, uint64_t limit)
 {

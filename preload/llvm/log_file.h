@@ -11,9 +11,6 @@
 
 #include <stddef.h>
 
-/* Writes of this size and alignment fill one large page of the page cache, and cost the least. */
-#define XP_LOG_FILE_PAGE (256 << 10)
-
 /* For a new session or process. A relative name keeps meaning this directory after a chdir. */
 void xp_log_file_prepare(const struct xp_options *options);
 
@@ -25,8 +22,6 @@ int xp_log_file_append(const void *bytes, size_t size);
 
 /* At a size limit, as many as fit. */
 int xp_log_file_append_records(const void *records, size_t count, size_t record_size);
-
-uint64_t xp_log_file_size(void);
 
 int xp_log_file_overwrite(uint64_t offset, const void *bytes, size_t size);
 
