@@ -58,6 +58,7 @@ trap 'rm "$tidy_log"' EXIT
 	check clang-tidy '\.(c|cpp)$' tidy
 	[ ${#failed[@]} -eq 0 ]
 ) &>"$tidy_log" &
+tidy_job=$!
 
 check clang-format "$c_files" clang-format-19 --dry-run -Werror
 check shellcheck '^dev$|^\.ci/run$|\.(sh|bash)$' shellcheck --external-sources
@@ -83,7 +84,7 @@ else
 	not_run "eslint, which needs npm"
 fi
 
-wait $! || failed+=(clang-tidy)
+wait "$tidy_job" || failed+=(clang-tidy)
 cat "$tidy_log" >&2
 
 [ ${#failed[@]} -eq 0 ] || die "findings from: ${failed[*]}"
