@@ -46,6 +46,7 @@
 #define LONG_CALLS_MAX	 256
 
 struct instant {
+	uint64_t ticks;
 	uint64_t wall_ns;
 	uint64_t cpu_ns;
 	long waits; /* how often a thread has given up its CPU to wait */
@@ -89,7 +90,7 @@ static struct instant read_clocks(void)
 	} usage = { 0 };
 
 	XP_SYSCALL(SYS_getrusage, RUSAGE_SELF, &usage);
-	return (struct instant){ xp_clock_ns(CLOCK_MONOTONIC),
+	return (struct instant){ xp_clock_ticks(), xp_clock_ns(CLOCK_MONOTONIC),
 				 xp_clock_ns(CLOCK_PROCESS_CPUTIME_ID), usage.waits };
 }
 
@@ -160,9 +161,9 @@ static enum xp_census_standing standing(uint32_t function_id)
 }
 
 /* Return: how many of the thread's outermost calls have been open for half the bill or more. */
-static size_t count_long_calls(const struct xp_thread *self, struct instant now)
+static size_t count_long_calls(const struct xp_thread *self)
 {
-	uint64_t halfway = self->now - xp_clock_ns_to_ticks(now.wall_ns - budget.since.wall_ns) / 2;
+	uint64_t halfway = budget.since.ticks / 2 + self->now / 2;
 	size_t count = 0;
 
 	while (count < self->open.depth && count < LONG_CALLS_MAX &&
@@ -190,7 +191,7 @@ static void doom(uint32_t function_id, const struct xp_open_frame *long_calls, s
 static void choose(const struct xp_thread *self, const struct bill *bill)
 {
 	const struct xp_open_frame *calls = self->open.frames;
-	size_t long_calls = count_long_calls(self, bill->now);
+	size_t long_calls = count_long_calls(self);
 	uint64_t aim_ns = bill->allowed_ns * AIM_PERCENT / 100;
 	uint64_t left_ns = larger(aim_ns, bill->exits_ns + aim_ns / 4) - bill->exits_ns;
 	uint64_t counted = budget.census.events;
