@@ -7,9 +7,6 @@
 
 #include "preload/recording/thread.h"
 
-/* The most that a note may carry; it fits the smallest block. */
-#define XP_NOTE_PAYLOAD_MAX 8192
-
 /* The gate calls these around its work. @guest: see xp_process_guest_id(). */
 void xp_stream_interrupt(struct xp_thread *self, uint32_t guest);
 void xp_stream_resume(struct xp_thread *self);
