@@ -65,8 +65,11 @@ def test_a_child_knows_what_its_parent_muted(xp):
 
 
 def test_a_trigger_is_never_muted_and_its_snapshot_knows_the_rest(xp):
-    record(xp, f"{BUDGET} mode=ring trigger=step,nap>500ms", "long_request", BATCH, 600)
-    for path in (TRACE, f"{TRACE}.snap1"):
+    options = f"{BUDGET} mode=ring trigger=step,nap>500ms snapshot_interval=0s"
+    record(xp, options, "long_request", BATCH, 600)
+    # A step that is held up saves one too, perhaps before anything is muted.
+    after_the_nap = f"{TRACE}.snap{xp.json('info', TRACE)['snapshots']}"
+    for path in (TRACE, after_the_nap):
         assert xp.json("info", path)["muted_functions"] == 1
         assert "step" in report(xp, path) and "step" not in muted(xp, path)
 
@@ -81,11 +84,11 @@ def test_each_start_begins_with_nothing_muted(xp):
 @pytest.mark.cpu("x86_64")
 @pytest.mark.parametrize("mode", ["stream", "profile"])
 def test_a_long_call_of_a_hot_function_stays_exact(xp, mode):
-    record(xp, f"{BUDGET} mode={mode}", "interprets", BATCH, 20)
+    record(xp, f"{BUDGET} mode={mode}", "interprets", 4 * BATCH, 20)
     assert_sound(xp)
     assert "evaluate" in muted(xp)
     calls = xp.calls(TRACE)
-    assert calls["main/evaluate/rare"] + calls["main/evaluate/hot_caller/rare"] == 20
+    assert calls["main/evaluate/rare"] + calls["main/evaluate/hot_caller/rare"] == 80
     assert calls["main/batch"] == calls["main/nap"] == 1
 
 
