@@ -18,6 +18,7 @@
 #include "preload/recording/unwinder.h"
 #include "preload/support/process.h"
 #include "preload/support/say.h"
+#include "preload/support/symbols.h"
 
 #include <bsd/string.h>
 #include <errno.h>
@@ -169,7 +170,7 @@ void xp_session_end_process(enum xp_ending ending)
 	/* Only now is it certain that no object will bring a match. */
 	if (ending == XP_ENDING_EXIT && session.start_epoch == xp_process_epoch() &&
 	    xp_session_trylock()) {
-		xp_wishes_warn_unmatched(false);
+		xp_wishes_warn_unmatched();
 		xp_session_unlock();
 	}
 	xp_enter(end_process, &ending);
@@ -246,8 +247,6 @@ static int start(const struct xp_options *options)
 		error = -EIO;
 	if (error)
 		stop();
-	else
-		xp_wishes_warn_unmatched(true);
 	return error;
 }
 
@@ -293,7 +292,14 @@ int xp_session_start(const struct xp_options *options)
 
 int xp_session_start_at_load(const struct xp_options *options)
 {
-	return lock_and_start(options, false);
+	int error = lock_and_start(options, false);
+
+	/* A server may never reach the warning at exit. Without dlopen, no match can come later. */
+	if (!error && xp_function_count() && !xp_program_uses_dlopen() && xp_session_lock()) {
+		xp_wishes_warn_unmatched();
+		xp_session_unlock();
+	}
+	return error;
 }
 
 bool xp_session_began_mid_run(void)
@@ -305,7 +311,7 @@ int xp_session_stop_locked(void)
 {
 	if (!session.running)
 		return -EALREADY;
-	xp_wishes_warn_unmatched(false);
+	xp_wishes_warn_unmatched();
 	stop();
 	return 0;
 }

@@ -52,7 +52,7 @@ static bool start(const char *options)
 		xp_say("no code with sleds is loaded yet; was it built with -fxray-instrument?");
 	/* Now, while someone is reading, though an object loaded later may yet bring a match. */
 	if (xp_session_lock()) {
-		xp_wishes_warn_unmatched(false);
+		xp_wishes_warn_unmatched();
 		xp_session_unlock();
 	}
 	return true;

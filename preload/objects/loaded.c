@@ -325,14 +325,8 @@ int xp_loaded_patch_running(const struct xp_module *module, const struct xp_patc
 
 void xp_loaded_look(void)
 {
-	if (!selected)
-		return;
-
-	bool had_sleds = xp_function_count();
-
-	look_at_objects(false);
-	if (!had_sleds)
-		xp_wishes_warn_unmatched(true);
+	if (selected)
+		look_at_objects(false);
 }
 
 struct place {

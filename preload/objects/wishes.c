@@ -53,10 +53,10 @@ static void walk_functions(void *unused, xp_function_visit *visit, void *visitor
 	}
 }
 
-void xp_wishes_warn_unmatched(bool is_early)
+void xp_wishes_warn_unmatched(void)
 {
 	if (selection && xp_function_count())
-		xp_selection_warn_unmatched(selection, is_early, walk_functions, xp_say_line, NULL);
+		xp_selection_warn_unmatched(selection, walk_functions, xp_say_line, NULL);
 }
 
 static unsigned wishes_in_force(const struct xp_module *module, uint32_t function)

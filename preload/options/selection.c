@@ -209,25 +209,7 @@ static void advise(const struct search *search, char *out, size_t size)
 		xp_format(out, size, "it may be inlined, or below -fxray-instruction-threshold");
 }
 
-static void look_for_module(void *visitor, const char *module_path, const char *symbol)
-{
-	const struct xp_glob **missing = visitor;
-
-	(void)symbol;
-	if (*missing && xp_glob_matches_module(*missing, module_path))
-		*missing = NULL;
-}
-
-static bool awaits_module(const struct xp_glob *glob, xp_function_walk *walk, void *context)
-{
-	const struct xp_glob *missing = xp_span_length(glob->module) ? glob : NULL;
-
-	if (missing)
-		walk(context, look_for_module, (void *)&missing);
-	return missing;
-}
-
-static void warn(struct xp_selection *selection, const struct pattern *pattern, bool is_early,
+static void warn(struct xp_selection *selection, const struct pattern *pattern,
 		 xp_function_walk *walk, xp_options_say *say, void *context)
 {
 	struct search search = { .selection = selection,
@@ -239,24 +221,20 @@ static void warn(struct xp_selection *selection, const struct pattern *pattern, 
 	walk(context, consider, &search);
 	advise(&search, advice, sizeof(advice));
 	xp_format(glob, sizeof(glob), "%.*s", XP_SPAN_ARGS(pattern->glob.whole));
-	xp_options_tell(say, context, "%s=%s matches no function with sleds%s; %s",
-			list_names[pattern->list], glob,
-			is_early ? " so far (it still applies to libraries loaded later)" : "",
-			advice);
+	xp_options_tell(say, context, "%s=%s matches no function with sleds; %s",
+			list_names[pattern->list], glob, advice);
 }
 
-void xp_selection_warn_unmatched(struct xp_selection *selection, bool is_early,
-				 xp_function_walk *walk, xp_options_say *say, void *context)
+void xp_selection_warn_unmatched(struct xp_selection *selection, xp_function_walk *walk,
+				 xp_options_say *say, void *context)
 {
 	size_t unmatched = 0;
 
 	for (size_t i = 0; i < selection->count; i++) {
 		struct pattern *pattern = &selection->patterns[i];
 
-		if (pattern->matched || (is_early && awaits_module(&pattern->glob, walk, context)))
-			continue;
-		if (++unmatched <= WARNINGS_MAX)
-			warn(selection, pattern, is_early, walk, say, context);
+		if (!pattern->matched && ++unmatched <= WARNINGS_MAX)
+			warn(selection, pattern, walk, say, context);
 		pattern->matched = true;
 	}
 	if (unmatched > WARNINGS_MAX)

@@ -37,10 +37,9 @@ typedef void xp_function_walk(void *context, xp_function_visit *visit, void *vis
 
 /*
  * Say which patterns have matched nothing so far, with their near misses, each pattern once.
- * Walks only if there is such a pattern. @context goes to both @walk and @say. @is_early: more
- * objects may be loaded, so a pattern for a module that is not there yet is left for later.
+ * Walks only if there is such a pattern. @context goes to both @walk and @say.
  */
-void xp_selection_warn_unmatched(struct xp_selection *selection, bool is_early,
-				 xp_function_walk *walk, xp_options_say *say, void *context);
+void xp_selection_warn_unmatched(struct xp_selection *selection, xp_function_walk *walk,
+				 xp_options_say *say, void *context);
 
 #endif

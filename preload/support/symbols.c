@@ -144,6 +144,31 @@ bool xp_is_linked_in(void)
 	return false;
 }
 
+/* A GNU hash table leaves out the undefined symbols, which come first. */
+static bool imports(const struct tables *tables, const char *name)
+{
+	const uint32_t *hash = tables->gnu_hash ? tables->gnu_hash : tables->sysv_hash;
+
+	for (uint32_t index = 1; hash && index < hash[1]; index++)
+		if (tables->symbols[index].st_shndx == SHN_UNDEF &&
+		    strcmp(tables->strings + tables->symbols[index].st_name, name) == 0)
+			return true;
+	return false;
+}
+
+bool xp_program_uses_dlopen(void)
+{
+	for (const struct link_map *object = _r_debug.r_map; object; object = object->l_next) {
+		struct tables tables = { 0 };
+
+		find_tables(object, &tables);
+		if (object->l_ld != _DYNAMIC && tables.symbols && tables.strings &&
+		    imports(&tables, "dlopen"))
+			return true;
+	}
+	return false;
+}
+
 bool xp_program_has_preinit(void)
 {
 	for (const ElfW(Dyn) *entry = _r_debug.r_map->l_ld; entry && entry->d_tag; entry++)

@@ -10,6 +10,9 @@
 /* Does a loaded object name this library as a dependency? Context: start-up, or inside dlopen. */
 bool xp_is_linked_in(void);
 
+/* Does a loaded object import dlopen? Context: as above. */
+bool xp_program_uses_dlopen(void);
+
 /* Has the executable a .preinit_array? */
 bool xp_program_has_preinit(void);
 

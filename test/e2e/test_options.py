@@ -1,6 +1,6 @@
 """XRAY_OPTIONS as the library reads it, and filters."""
 
-import subprocess
+import signal
 
 import pytest
 
@@ -76,9 +76,10 @@ def test_filters(xp, program, options, expected):
     assert traced(xp, result) == expected
 
 
-def test_filters_reach_objects_loaded_later(xp, program):
+@pytest.mark.parametrize("globs", ["main,*step@selected_plugin", "main,plugin_s*"])
+def test_filters_reach_objects_loaded_later(xp, program, globs):
     plugin = xp.compile("selected_plugin.c", shared=True)
-    result = xp.trace(program, plugin, options="filter=main,*step@selected_plugin")
+    result = xp.trace(program, plugin, options=f"filter={globs}")
     assert result.stderr == ""
     assert xp.calls(result.file) == {"main": 1, "main/plugin_step": 1}
 
@@ -90,12 +91,8 @@ def test_a_pattern_that_matches_nothing_gets_near_misses(xp, program):
     assert traced(xp, result) == {"main"}
 
 
-def test_a_pattern_is_reported_before_the_program_runs_and_still_applies(xp, program):
-    plugin = xp.compile("selected_plugin.c", shared=True)
-    options = "filter=main,plugin_step,*@absent"
-    result = xp.trace(program, plugin, options=options, stderr=subprocess.STDOUT)
-    early, *later = result.stdout.splitlines()
-    assert "filter=plugin_step matches no function with sleds so far" in early
-    assert len(later) == 2
-    assert any("filter=*@absent matches no function with sleds;" in line for line in later)
-    assert xp.calls(result.file) == {"main": 1, "main/plugin_step": 1}
+def test_a_program_that_loads_nothing_is_warned_before_it_runs(xp):
+    source = xp.dir / "killed.c"
+    source.write_text("#include <signal.h>\nint main(void) { return raise(SIGKILL); }\n")
+    result = xp.trace(xp.compile(source), options="filter=mian", status=-signal.SIGKILL)
+    assert "filter=mian matches no function with sleds; near misses: 'main'" in result.stderr

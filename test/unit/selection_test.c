@@ -61,10 +61,10 @@ static void expect_warning(const char *text, const char *expected)
 {
 	choose(text);
 	walk(NULL, classify, NULL);
-	xp_selection_warn_unmatched(selection, false, walk, say, NULL);
+	xp_selection_warn_unmatched(selection, walk, say, NULL);
 	ck_assert_msg(strstr(said, expected), "%s: %s", text, said);
 	said[0] = '\0';
-	xp_selection_warn_unmatched(selection, false, walk, say, NULL);
+	xp_selection_warn_unmatched(selection, walk, say, NULL);
 	ck_assert_str_eq(said, "");
 }
 
