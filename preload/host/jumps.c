@@ -8,6 +8,8 @@
 #include "preload/support/readable.h"
 #include "preload/support/symbols.h"
 
+#include <sys/single_threaded.h>
+
 #define NOTE_WORDS 3
 
 struct jump {
@@ -52,6 +54,12 @@ static bool is_recording(const struct xp_thread *self)
 	return self && self->stream.block;
 }
 
+/* Does the mode need to hear of a fibre that may have been on another thread? */
+static bool follows_fibres(void)
+{
+	return xp_session_sink()->resume_fibre && !__libc_single_threaded;
+}
+
 static void prepare_switch(struct xp_thread *self, void *target)
 {
 	if (!self->guest && xp_stream_ready(self) && !self->stream.discarding &&
@@ -63,7 +71,7 @@ static void take_jump(struct xp_thread *self, void *context)
 {
 	const struct jump *jump = context;
 
-	if (xp_session_sink()->resume_fibre)
+	if (follows_fibres())
 		prepare_switch(self, (void *)jump->to);
 	if (is_recording(self) && !self->guest && xp_stream_ready(self))
 		note_jump(self, *jump, self->now);
@@ -73,7 +81,7 @@ static void notice_jump(uintptr_t from, uintptr_t target)
 {
 	struct jump jump = { from, target - xp_cpu_return_address_size, XP_JUMP_GOES_THERE };
 
-	if (target && (is_recording(xp_self) || xp_session_sink()->resume_fibre))
+	if (target && (is_recording(xp_self) || follows_fibres()))
 		xp_enter(take_jump, &jump);
 }
 
@@ -101,7 +109,7 @@ void xp_jumps_notice_setcontext(const ucontext_t *context, uintptr_t stack)
 
 void xp_jumps_notice_swapcontext(const ucontext_t *context, uintptr_t stack)
 {
-	bool is_followed = xp_session_sink()->resume_fibre;
+	bool is_followed = follows_fibres();
 	uintptr_t target = is_followed || xp_stacks_may_be_old() ? look_at(context, stack) : 0;
 
 	if (target && is_followed)
@@ -124,7 +132,6 @@ static void begin_unwinding(struct xp_thread *self, void *unused)
 void xp_jumps_notice_unwinder(uintptr_t address, uintptr_t stack)
 {
 	struct xp_thread *self = xp_self;
-	struct xp_passed_frame frame;
 
 	if (!is_recording(self) || self->inside)
 		return;
@@ -136,8 +143,7 @@ void xp_jumps_notice_unwinder(uintptr_t address, uintptr_t stack)
 					    __ATOMIC_RELAXED, __ATOMIC_RELAXED);
 	else
 		xp_enter(begin_unwinding, NULL);
-	if (xp_passed_frame_find(&frame, address, stack, self->open.stack))
-		xp_passed_frames_add(&self->unwinding.passed, &frame);
+	xp_passed_frames_add(&self->unwinding.passed, address, stack);
 }
 
 void xp_jumps_settle(struct xp_thread *self)
@@ -149,10 +155,13 @@ void xp_jumps_settle(struct xp_thread *self)
 	if (!ticks || self->guest)
 		return;
 
-	uintptr_t dead = xp_passed_frames_outermost_dead(&self->unwinding.passed, self->open.stack);
+	uintptr_t dead = xp_passed_frames_outermost_dead(&self->unwinding.passed, stack - 1);
 
-	if (xp_word_kind(self->sled->word) != XP_KIND_ENTRY)
+	if (xp_word_kind(self->sled->word) != XP_KIND_ENTRY) {
+		/* On AArch64 an exit sled overwrites its own call's words, after the epilogue. */
+		dead = dead == stack ? 0 : dead;
 		stack -= XP_STACK_UNIT;
+	}
 	if (dead)
 		note_jump(self, (struct jump){ dead, dead, XP_JUMP_UNWINDS }, ticks);
 	if (stack > dead)

@@ -1,5 +1,6 @@
 #include "preload/host/passed_frames.h"
 
+#include "patcher/sys.h"
 #include "preload/support/readable.h"
 
 #include <stdatomic.h>
@@ -8,21 +9,31 @@
 #define ADDRESS_MASK  ((uintptr_t)0xffffffffffff)
 #define DIGEST_FACTOR 0x9e3779b1u
 
-/* A fibre's stack may end anywhere, or be gone. */
-static size_t readable_words(const uintptr_t *words, size_t count, struct xp_range own)
+/* A fibre's stack may end anywhere, or be gone. Even the thread's own can have guard pages in it.
+ */
+static size_t readable_words(const uintptr_t *words, size_t count, struct xp_probed_pages *probed)
 {
-	size_t size = count * sizeof(*words);
+	const int shift = __builtin_ctzl(xp_page_size());
 
-	if (!xp_range_has(own, (uintptr_t)words) || own.high - (uintptr_t)words < size)
-		size = xp_readable_size(words, size);
-	return size / sizeof(*words);
+	for (size_t done = 0; done < count;) {
+		uintptr_t page = (uintptr_t)(words + done) >> shift;
+		uintptr_t *known = &probed->numbers[page % XP_PROBED_PAGES];
+
+		if (page != probed->stack >> shift && (!page || page != *known)) {
+			if (!xp_readable_size(words + done, 1))
+				return done;
+			*known = page;
+		}
+		done = (((page + 1) << shift) - (uintptr_t)words) / sizeof(*words);
+	}
+	return count;
 }
 
-static bool is_readable(const struct xp_saved_words *saved, struct xp_range own)
+static bool is_readable(const struct xp_saved_words *saved, struct xp_probed_pages *probed)
 {
 	size_t count = saved->mask ? 32 - (size_t)__builtin_clz(saved->mask) : 0;
 
-	return count && readable_words(saved->return_slot - 1, count, own) == count;
+	return count && readable_words(saved->return_slot - 1, count, probed) == count;
 }
 
 static uintptr_t digest_of(const struct xp_saved_words *saved)
@@ -35,12 +46,23 @@ static uintptr_t digest_of(const struct xp_saved_words *saved)
 }
 
 static bool returns_to(const struct xp_saved_words *saved, uintptr_t address, uintptr_t stack,
-		       struct xp_range own)
+		       struct xp_probed_pages *probed)
 {
 	uintptr_t slot = (uintptr_t)saved->return_slot;
 
 	return slot > stack && slot < saved->caller_stack && slot % sizeof(slot) == 0 &&
-	       is_readable(saved, own) && (*saved->return_slot & ADDRESS_MASK) == address;
+	       is_readable(saved, probed) && (*saved->return_slot & ADDRESS_MASK) == address;
+}
+
+/* Return: the index of the next @wanted, or @count. Much of a traced throw's time is spent here. */
+static size_t next_match(const uintptr_t *words, size_t i, size_t count, uintptr_t wanted)
+{
+	while (i + 4 <= count && words[i] != wanted && words[i + 1] != wanted &&
+	       words[i + 2] != wanted && words[i + 3] != wanted)
+		i += 4;
+	while (i < count && words[i] != wanted)
+		i++;
+	return i;
 }
 
 /*
@@ -48,21 +70,21 @@ static bool returns_to(const struct xp_saved_words *saved, uintptr_t address, ui
  * Leftovers of an earlier throw can look the same. The lowest candidate is taken, since one that is
  * too low only tells less, while one that is too high could lie in a live frame's variables.
  */
-bool xp_passed_frame_find(struct xp_passed_frame *frame, uintptr_t address, uintptr_t stack,
-			  struct xp_range own)
+static bool find_frame(struct xp_passed_frame *frame, uintptr_t address, uintptr_t stack,
+		       struct xp_probed_pages *probed)
 {
 	const uintptr_t *words = (const uintptr_t *)stack;
-	size_t count = readable_words(words, xp_cpu_unwinder_reach / sizeof(*words), own);
+	size_t count = readable_words(words, xp_cpu_unwinder_reach / sizeof(*words), probed);
 	struct xp_saved_words saved, lowest = { .caller_stack = UINTPTR_MAX };
 
 	address += xp_cpu_lookup_distance;
-	for (size_t i = 0; i + 1 < count; i++) {
+	for (size_t i = 0; (i = next_match(words, i, count, address)) + 1 < count; i++) {
 		/* The link register, which comes first, can hold it too. */
-		if (words[i] != address || words[i + 1] == address)
+		if (words[i + 1] == address)
 			continue;
 		for (unsigned guess = 0; xp_cpu_guess_saved_words(words, i, guess, &saved); guess++)
 			if (saved.caller_stack < lowest.caller_stack &&
-			    returns_to(&saved, address, stack, own))
+			    returns_to(&saved, address, stack, probed))
 				lowest = saved;
 	}
 	*frame = (struct xp_passed_frame){ lowest, digest_of(&lowest), stack };
@@ -87,11 +109,10 @@ static void follow_walk(struct xp_passed_frames *passed, const struct xp_passed_
 }
 
 /* A signal handler may read the list meanwhile. It skips a frame whose mask is 0. */
-void xp_passed_frames_add(struct xp_passed_frames *passed, const struct xp_passed_frame *frame)
+static void keep(struct xp_passed_frames *passed, const struct xp_passed_frame *frame)
 {
 	struct xp_passed_frame *slot = &passed->latest[passed->count % XP_PASSED_FRAMES_KEPT];
 
-	follow_walk(passed, frame);
 	slot->saved.mask = 0;
 	atomic_signal_fence(memory_order_seq_cst);
 	slot->saved.caller_stack = frame->saved.caller_stack;
@@ -103,21 +124,35 @@ void xp_passed_frames_add(struct xp_passed_frames *passed, const struct xp_passe
 	passed->count++;
 }
 
+void xp_passed_frames_add(struct xp_passed_frames *passed, uintptr_t address, uintptr_t stack)
+{
+	struct xp_passed_frame frame;
+
+	/* The program may have run since another walk, and changed its mappings. */
+	if (passed->probed.stack != stack)
+		passed->probed = (struct xp_probed_pages){ .stack = stack };
+	if (find_frame(&frame, address, stack, &passed->probed)) {
+		follow_walk(passed, &frame);
+		keep(passed, &frame);
+	}
+}
+
 void xp_passed_frames_clear(struct xp_passed_frames *passed)
 {
 	passed->count = 0;
 	passed->first = (struct xp_passed_frame){ 0 };
 	passed->is_unwinding = false;
+	passed->probed.stack = 0;
 }
 
-static bool is_dead(const struct xp_passed_frame *frame, struct xp_range own)
+static bool is_dead(const struct xp_passed_frame *frame, struct xp_probed_pages *probed)
 {
-	return is_readable(&frame->saved, own) && digest_of(&frame->saved) != frame->digest;
+	return is_readable(&frame->saved, probed) && digest_of(&frame->saved) != frame->digest;
 }
 
-uintptr_t xp_passed_frames_outermost_dead(const struct xp_passed_frames *passed,
-					  struct xp_range own)
+uintptr_t xp_passed_frames_outermost_dead(const struct xp_passed_frames *passed, uintptr_t stack)
 {
+	struct xp_probed_pages probed = { .stack = stack };
 	size_t count =
 		passed->count < XP_PASSED_FRAMES_KEPT ? passed->count : XP_PASSED_FRAMES_KEPT;
 	uintptr_t outermost = 0;
@@ -125,12 +160,12 @@ uintptr_t xp_passed_frames_outermost_dead(const struct xp_passed_frames *passed,
 	while (count--) {
 		const struct xp_passed_frame *frame = &passed->latest[count];
 
-		if (frame->saved.caller_stack > outermost && is_dead(frame, own))
+		if (frame->saved.caller_stack > outermost && is_dead(frame, &probed))
 			outermost = frame->saved.caller_stack;
 	}
 	/* It has landed. A new call from the same place may have put the outer words back. */
 	if (passed->is_unwinding && passed->reached > outermost &&
-	    (outermost >= passed->first.saved.caller_stack || is_dead(&passed->first, own)))
+	    (outermost >= passed->first.saved.caller_stack || is_dead(&passed->first, &probed)))
 		outermost = passed->reached;
 	return outermost ? outermost - xp_cpu_return_address_size : 0;
 }

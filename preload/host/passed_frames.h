@@ -8,15 +8,21 @@
 #ifndef XP_PRELOAD_HOST_PASSED_FRAMES_H
 #define XP_PRELOAD_HOST_PASSED_FRAMES_H
 
-#include "preload/recording/open_frames.h"
 #include "trampolines/caller.h"
 
 #define XP_PASSED_FRAMES_KEPT 16
+#define XP_PROBED_PAGES	      4
 
 struct xp_passed_frame {
 	struct xp_saved_words saved;
 	uintptr_t digest; /* of those words */
 	uintptr_t walker; /* the unwinder's stack pointer */
+};
+
+/* Pages that could be read a moment ago. Each is one word, as a signal handler may add others. */
+struct xp_probed_pages {
+	uintptr_t stack; /* of the code that they were probed for */
+	uintptr_t numbers[XP_PROBED_PAGES];
 };
 
 struct xp_passed_frames {
@@ -28,21 +34,21 @@ struct xp_passed_frames {
 	struct xp_passed_frame first;
 	uintptr_t reached;
 	bool is_unwinding;
+	struct xp_probed_pages probed;
 };
 
 void xp_passed_frames_clear(struct xp_passed_frames *passed);
 
 /*
- * An unwinder whose stack pointer is @stack asks for the rules of @address. @own is the thread's
- * stack. Return: false if its registers are not where GCC's unwinder has them.
+ * An unwinder whose stack pointer is @stack asks for the rules of @address. Nothing is added if its
+ * registers are not where GCC's unwinder has them.
  */
-bool xp_passed_frame_find(struct xp_passed_frame *frame, uintptr_t address, uintptr_t stack,
-			  struct xp_range own);
+void xp_passed_frames_add(struct xp_passed_frames *passed, uintptr_t address, uintptr_t stack);
 
-void xp_passed_frames_add(struct xp_passed_frames *passed, const struct xp_passed_frame *frame);
-
-/* Return: the stack pointer on entry of the outermost call that is dead, or 0. */
-uintptr_t xp_passed_frames_outermost_dead(const struct xp_passed_frames *passed,
-					  struct xp_range own);
+/*
+ * @stack is the program's stack pointer now.
+ * Return: the stack pointer on entry of the outermost call that is dead, or 0.
+ */
+uintptr_t xp_passed_frames_outermost_dead(const struct xp_passed_frames *passed, uintptr_t stack);
 
 #endif
