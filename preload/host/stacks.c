@@ -26,6 +26,8 @@ struct stack_notice {
 /* A hash set of the low ends of the fibres in this trace. Entries are only added. */
 static _Atomic uintptr_t declared[1u << DECLARED_BITS] XP_LARGE;
 static atomic_bool has_declared;
+/* Of the process, this or an ancestor, that first called makecontext; or 0. */
+static _Atomic uint32_t first_fibre_epoch;
 
 /* Return: the slot of @low or a free one; NULL if there is no room. */
 static _Atomic uintptr_t *slot_for(uintptr_t low)
@@ -63,7 +65,9 @@ void xp_stacks_forget(void)
 
 bool xp_stacks_may_be_old(void)
 {
-	return xp_session_began_mid_run() || xp_process_is_forked();
+	uint32_t epoch = first_fibre_epoch;
+
+	return xp_session_began_mid_run() || (epoch && epoch != xp_process_epoch());
 }
 
 static void note_stack(struct xp_thread *self, const struct stack_notice *notice)
@@ -118,6 +122,8 @@ static struct xp_range range_of(const stack_t *stack)
 
 void xp_stacks_notice_makecontext(const ucontext_t *context)
 {
+	if (!first_fibre_epoch)
+		first_fibre_epoch = xp_process_epoch();
 	xp_enter(declare_new,
 		 &(struct stack_notice){ XP_STACK_FIBRE, range_of(&context->uc_stack), 0 });
 }
