@@ -19,6 +19,8 @@
 #define LINKS_OF_TWO_THREADS 4
 #define STAT_SIZE	     2048
 #define STAT_NAME_FIELD	     2
+#define STAT_STATE_FIELD     3
+#define STAT_THREADS_FIELD   20
 #define STAT_STATUS_FIELD    52
 
 /* glibc's own count, which it keeps for debuggers. NULL with another libc. */
@@ -40,35 +42,34 @@ static bool is_needed(void)
 	return thread_count ? *thread_count > 1 : !main_thread_has_left;
 }
 
-/* Context: the only thread left. Return: the main thread's status, as wait() gives it. */
-static int status_of_main_thread(void)
+/* Return: field @number of a process's stat file, from the state on, or "". */
+static const char *stat_field(const char *text, unsigned number)
 {
-	char text[STAT_SIZE];
-	const char *last = xp_sys_read_file("/proc/self/stat", text, sizeof(text)) > 0
-				   ? strrchr(text, ')')
-				   : NULL;
+	const char *before = strrchr(text, ')');
 
-	for (unsigned field = STAT_NAME_FIELD; last && field < STAT_STATUS_FIELD; field++)
-		last = strchr(last + 1, ' ');
-	return last ? (int)strtol(last, NULL, 10) : 0;
+	for (unsigned field = STAT_NAME_FIELD; before && field < number; field++)
+		before = strchr(before + 1, ' ');
+	return before ? before + 1 : "";
 }
 
 /*
  * glibc does not count a thread out that ends by the raw system call, as under strict seccomp. The
- * kernel keeps a dead main thread listed, but without its executable. No descriptor is opened to
- * ask.
+ * kernel keeps a dead main thread listed, but without its executable. Those two signs need no
+ * descriptor. They prove nothing, as the program may be changing its root between them.
  */
 static void end_if_left_alone(void)
 {
 	struct xp_stat threads;
-	char first;
+	char text[STAT_SIZE];
 
-	if (XP_SYSCALL(SYS_readlinkat, AT_FDCWD, "/proc/self/exe", &first, 1) != -ENOENT ||
+	if (XP_SYSCALL(SYS_readlinkat, AT_FDCWD, "/proc/self/exe", text, 1) != -ENOENT ||
 	    xp_sys_stat("/proc/self/task", 0, &threads) || threads.links != LINKS_OF_TWO_THREADS ||
-	    !is_needed())
+	    xp_sys_read_file("/proc/self/stat", text, sizeof(text)) <= 0 ||
+	    *stat_field(text, STAT_STATE_FIELD) != 'Z' ||
+	    strtol(stat_field(text, STAT_THREADS_FIELD), NULL, 10) != 2 || !is_needed())
 		return;
 
-	int status = status_of_main_thread();
+	int status = (int)strtol(stat_field(text, STAT_STATUS_FIELD), NULL, 10);
 
 	if (WIFSIGNALED(status))
 		raise(SIGKILL);
