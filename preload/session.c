@@ -237,7 +237,7 @@ static int start(const struct xp_options *options)
 	session.options = session.began_mid_run ? &copied_options : options;
 	session.chosen = choose_sink(options);
 	session.start_epoch = xp_process_epoch();
-	xp_trace_path_init(options->file);
+	xp_trace_path_init(session.options->file);
 	xp_muting_forget();
 
 	int error = select_functions(session.options);
