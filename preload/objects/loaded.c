@@ -5,6 +5,7 @@
 #include "preload/recording/clock.h"
 #include "preload/recording/unwinder.h"
 #include "preload/session.h"
+#include "preload/support/loader_lock.h"
 #include "preload/support/readable.h"
 #include "preload/support/say.h"
 #include "trampolines/cpu.h"
@@ -287,11 +288,24 @@ static int look_while_locked(struct dl_phdr_info *info, size_t size, void *conte
 	return 1;
 }
 
+static bool is_still_traced(const struct loaded *entry)
+{
+	return entry->module && entry->object && xp_readable_size(entry->segments, 1);
+}
+
 static int look_at_objects(bool repatch)
 {
 	struct look look = { .repatch = repatch };
+	struct loaded *entry;
 
-	dl_iterate_phdr(look_while_locked, &look);
+	if (!xp_loader_is_stuck()) {
+		dl_iterate_phdr(look_while_locked, &look);
+		return look.error;
+	}
+	/* Then no object can come or go, but one may have gone since the last look. */
+	LIST_FOREACH(entry, &known, link)
+		if (repatch && is_still_traced(entry) && !look.error)
+			look.error = patch(entry);
 	return look.error;
 }
 
@@ -304,6 +318,12 @@ int xp_loaded_choose(const struct xp_options *options)
 
 int xp_loaded_select(const struct xp_options *options)
 {
+	if (options && xp_loader_is_stuck()) {
+		xp_say("tracing cannot start: this process was forked while another thread held "
+		       "the loader's lock");
+		return -ENOLCK;
+	}
+
 	int error = xp_loaded_choose(options);
 
 	return error ? error : look_at_objects(true);
@@ -317,8 +337,7 @@ int xp_loaded_patch_running(const struct xp_module *module, const struct xp_patc
 
 	/* With dlmopen there can be a second copy, which may be gone since the last look. */
 	LIST_FOREACH(entry, &known, link)
-		if (entry->module == module && entry->object && !error &&
-		    xp_readable_size(entry->segments, 1))
+		if (entry->module == module && is_still_traced(entry) && !error)
 			error = xp_object_patch(entry->object, request, &result);
 	return error;
 }
@@ -372,9 +391,9 @@ struct xp_module *xp_loaded_find(uintptr_t address, const struct xp_object **obj
 	struct place place = { .address = address };
 
 	look_at_objects(false);
-	if (address)
+	if (address && !xp_loader_is_stuck())
 		dl_iterate_phdr(find_place, &place);
-	else
+	else if (!address)
 		LIST_FOREACH(place.entry, &known, link)
 			if (place.entry->object && place.entry->object->is_executable)
 				break;

@@ -2,6 +2,7 @@
 
 #include "patcher/sys.h"
 #include "preload/recording/unwinder.h"
+#include "preload/support/loader_lock.h"
 #include "preload/support/process.h"
 #include "preload/support/readable.h"
 #include "preload/support/symbols.h"
@@ -86,6 +87,8 @@ bool xp_unwinder_load(void)
 
 	if (loaded)
 		return true;
+	if (xp_loader_is_stuck())
+		return false;
 
 	void *handle = dlopen(SONAME, RTLD_NOW | RTLD_LOCAL);
 
@@ -126,7 +129,7 @@ bool xp_unwinder_is_calling(void)
 
 const struct xp_libunwind *xp_libunwind_begin(void)
 {
-	if (!loaded)
+	if (!loaded || xp_loader_is_stuck())
 		return NULL;
 
 	walkers++;

@@ -65,3 +65,23 @@ def test_fibres_that_were_under_way_keep_their_callers(xp, mode):
         "serve/wait_for_turn/leaf": 30,
     }
     assert xp.json("info", "a.xray")["unmatched_exits"] == 0
+
+
+def calls_of_work(xp, *files):
+    return sum(count for path, count in xp.calls(*files).items() if path.endswith("work"))
+
+
+def test_a_child_of_a_late_start_gets_its_file_and_can_steer(xp):
+    program = xp.compile("steered_child.c", "-funwind-tables")
+    result = xp.run(program, "filter=work file=first.%p.xray", options="")
+    assert (result.stdout, result.stderr) == ("0 0\n", "")
+    assert calls_of_work(xp, *xp.dir.glob("first.*.xray")) == 1
+    assert calls_of_work(xp, "again.xray") == 1
+
+
+def test_a_child_does_not_wait_for_a_loader_lock_that_nobody_will_release(xp):
+    program = xp.compile("steered_child.c", "-funwind-tables")
+    result = xp.run(program, "filter=work backtrace=work file=first.%p.xray", "lock", options="")
+    assert result.stdout == "0 -1\n"
+    assert "forked while another thread held the loader's lock" in result.stderr
+    assert calls_of_work(xp, *xp.dir.glob("first.*.xray")) == 1
