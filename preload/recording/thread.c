@@ -4,6 +4,7 @@
 #include "preload/support/process.h"
 
 #include <errno.h>
+#include <string.h>
 #include <sys/mman.h>
 
 /* Room for libunwind and the demangler; only the pages in use cost memory. */
@@ -68,6 +69,20 @@ static void enlist(struct xp_thread *thread)
 	pool.all = thread;
 }
 
+/* A thread of the parent was visiting at the fork, so this may be half changed: even freeing is
+ * unsafe. */
+static void abandon_storage(struct xp_thread *self)
+{
+	memset(&self->sink_state, 0, sizeof(self->sink_state));
+	self->thinning = (struct xp_thinning){ .rules.has_inner_stack =
+						       self->thinning.rules.has_inner_stack };
+	/* A notice leaves a visitor no records to apply to the open calls. */
+	if (!self->fork_noticed) {
+		self->open.frames = NULL;
+		self->open.depth = self->open.capacity = 0;
+	}
+}
+
 struct xp_thread *xp_thread_join(void)
 {
 	struct xp_thread *self = xp_self;
@@ -77,6 +92,8 @@ struct xp_thread *xp_thread_join(void)
 
 	lock_pool();
 	if (self) {
+		if (self->lock.state)
+			abandon_storage(self);
 		self->forked = true;
 		self->ending = false;
 		enlist(self);
