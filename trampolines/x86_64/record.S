@@ -13,15 +13,9 @@
 
 #include <cet.h>
 
-/* The cursor in %rsi, and its position in %rcx. */
-.macro LOAD_CURSOR clock, detour
+.macro LOAD_CURSOR
 	mov	xp_cursor@gottpoff(%rip), %rsi
 	mov	%fs:(%rsi), %rsi
-	.ifc \clock, precise
-	cmp	XP_CURSOR_CPU(%rsi), %ecx
-	jne	\detour
-	.endif
-	mov	XP_CURSOR_POSITION(%rsi), %rcx
 .endm
 
 /* A record without its ticks. */
@@ -35,13 +29,17 @@
 .endm
 
 /*
- * These two leave the record in %rdx. The next RDTSCP waits for every step from this one to the
- * swap, so the halves of the time are compared apart. With the other clocks only the number of
- * instructions matters.
+ * These two leave the record in %rdx, the cursor in %rsi and its position in %rax.
+ *
+ * The next RDTSCP waits for every step from this one to the swap, so the halves of the time are
+ * compared apart. With the other clocks only the number of instructions matters.
  */
 .macro MAKE_RECORD_SOON word, detour
 	rdtscp
-	LOAD_CURSOR precise, \detour
+	LOAD_CURSOR
+	cmp	XP_CURSOR_CPU(%rsi), %ecx
+	jne	\detour
+	mov	XP_CURSOR_POSITION(%rsi), %rcx
 	cmp	XP_CURSOR_TICKS + 4(%rsi), %edx
 	jne	\detour
 	sub	XP_CURSOR_TICKS(%rsi), %eax
@@ -51,6 +49,7 @@
 	jae	\detour
 	shl	$XP_TICKS_SHIFT, %rax
 	or	%rax, %rdx
+	mov	%rcx, %rax
 .endm
 
 .macro MAKE_RECORD clock, word, detour
@@ -65,13 +64,14 @@
 	lea	32(%rsp), %rsp
 	.cfi_adjust_cfa_offset -32
 	.endif
-	LOAD_CURSOR \clock, \detour
+	LOAD_CURSOR
+	mov	XP_CURSOR_POSITION(%rsi), %rax
 	sub	XP_CURSOR_TICKS(%rsi), %rdx
-	WORD_AND_STACK %rax, \word, \detour
+	WORD_AND_STACK %rcx, \word, \detour
 	cmp	$XP_TICKS_SPAN, %rdx
 	jae	\detour
 	shl	$XP_TICKS_SHIFT, %rdx
-	or	%rax, %rdx
+	or	%rcx, %rdx
 .endm
 
 .macro RESTORE
@@ -94,7 +94,6 @@
 	MAKE_RECORD \clock, \word, \detour
 	.endif
 
-	mov	%rcx, %rax
 	mov	%eax, %ecx
 	xor	%rcx, %rax
 	/* No lock prefix: only this thread's own signal handlers compete. */
