@@ -36,7 +36,7 @@
 /* While tracing takes most of the time the program's own is hard to tell, so cuts are stepwise. */
 #define LARGEST_CUT 8
 /* The measured cost is that of a tight loop; in a program an event also stalls and evicts. */
-#define REAL_COST_PERCENT 160
+#define REAL_COST_PERCENT 220
 #define CENSUS_COST_PS	  12000
 #define SINK_COST_PS	  8000
 #define PROFILE_COST_PS	  16000

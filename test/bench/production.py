@@ -84,7 +84,7 @@ def budget(setup: Setup) -> None:
             "dormant": partial(run_time, command, None),
             "budget": partial(run_time, command, "patch=1 budget=5%"),
         }
-        ratio = partial(Race(contenders, setup.size(5, 1)).ratio, "budget", "dormant")
+        ratio = partial(Race(contenders, setup.size(15, 1)).ratio, "budget", "dormant")
         goals.row(f"{name}, against its dormant run", ratio, at_most=1.1)
         measure = f"Of its top {TOP} unmuted functions, as in a full trace"
         goals.row(measure, partial(agreement, command), "", at_least=TOP - 1)

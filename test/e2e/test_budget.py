@@ -84,7 +84,7 @@ def test_each_start_begins_with_nothing_muted(xp):
 @pytest.mark.cpu("x86_64")
 @pytest.mark.parametrize("mode", ["stream", "profile"])
 def test_a_long_call_of_a_hot_function_stays_exact(xp, mode):
-    record(xp, f"{BUDGET} mode={mode}", "interprets", 4 * BATCH, 20)
+    record(xp, f"{BUDGET} mode={mode}", "interprets", 4 * BATCH, 30)
     assert_sound(xp)
     assert "evaluate" in muted(xp)
     calls = xp.calls(TRACE)
